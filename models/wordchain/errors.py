@@ -1,0 +1,13 @@
+"""The failures a caller should expect. Each message names its cause and is fit to show to a user."""
+
+
+class WordchainError(Exception):
+    """The base of every expected failure."""
+
+
+class InputError(WordchainError):
+    """A file or an argument cannot be used as it is."""
+
+
+class StoreError(WordchainError):
+    """A store cannot be opened, read or written."""

@@ -1,0 +1,139 @@
+"""The one tokeniser, for learning, seeding and forgetting.
+
+A token has a *form*, as it was typed, and a *key*, which ignores case. No token spans a space, so text is cut
+at its spaces first and each distinct chunk is analysed only once.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from wordchain.message import EVENT_SEPARATOR
+
+T = TypeVar("T")
+Phrase = tuple[str, ...]
+
+EDGE = ""
+"""The key before a message's first token and after its last."""
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTERS = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}\u200c]--[{UNSPACED}]]*"
+_EMOTICON = r"(?:>?[:;=][-'^]?(?:\)+|\(+|[\]\[DPpOo3/\\|*Ss])|</?3+|\^_*\^|[-oOT>;]_+[-oOT<;]|\\o/)(?!\w)"
+_TOKEN = regex.compile(
+    rf"""
+      <(?:a?:\w+:|@[!&]?|\#|t:-?)\d+(?::[a-zA-Z])?> | <id:[\w:-]+>  # Discord's emoji, mentions and timestamps
+    | :[a-zA-Z]\w+:                                                 # :shrug:
+    | ¯\\*_\(ツ\)_/¯ | {_EMOTICON}
+    | (?:(?<!\S)(?:~?/|--?|[@\#$]))?                                # /etc, --force, @name, $5
+      {_LETTERS} (?:(?:['’./-]|_+|(?<=\d)[:,](?=\d)){_LETTERS})*    # can't, apt-get, 8.10, 12:30
+      (?:\+\+|%)?
+    | [\p{{Katakana}}ーｰﾞﾟ]+
+    | [.!?]+ | \*+ | _+ | ~+ | `+ | [-=]+>?
+    | \X                                                            # One emoji, mark or unspaced letter
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}\u20e3]|{_EMOTICON}")
+_ONE_SPELLING = str.maketrans({"’": "'", "\ufe0f": None, "\u0307": None})
+
+
+class Memo(dict[str, T]):
+    """A function's results by argument. A hit costs one dictionary look-up; a full memo starts afresh."""
+
+    def __init__(self, function: Callable[[str], T], size: int = 60_000) -> None:
+        self._function, self._size = function, size
+
+    def __missing__(self, argument: str) -> T:
+        if len(self) >= self._size:
+            self.clear()
+        result = self[argument] = self._function(argument)
+        return result
+
+
+def fold(text: str) -> str:
+    """The spelling under which text is matched."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).casefold().translate(_ONE_SPELLING) or text
+
+
+def is_word(key: str) -> bool:
+    """Words, numbers, emoji and emoticons count as words. Punctuation does not."""
+    return key.isalnum() or _WORD.search(key) is not None
+
+
+def _cut(chunk: str) -> list[str]:
+    return [chunk] if chunk.isascii() and chunk.isalnum() else _TOKEN.findall(chunk)
+
+
+class Tokeniser:
+    """Cuts chat and prose into words and punctuation marks."""
+
+    name = "text"
+    separator: str | None = None
+
+    def __init__(self) -> None:
+        self._keys = Memo(self.chunk_keys, 20_000)
+
+    def chunk_keys(self, chunk: str) -> Phrase:
+        return tuple(map(fold, _cut(chunk)))
+
+    def chunks(self, text: str) -> list[str]:
+        """The space-separated words."""
+        return text.split(self.separator)
+
+    def keys(self, text: str) -> Phrase:
+        return tuple(chain.from_iterable(map(self._keys.__getitem__, self.chunks(text))))
+
+    def forms(self, text: str) -> list[str]:
+        """The tokens as typed. One that began a chunk has a space in front."""
+        forms = []
+        for chunk in self.chunks(text):
+            first, *rest = self._forms(chunk)
+            forms += [" " + first, *rest]
+        return forms
+
+    def _forms(self, chunk: str) -> list[str]:
+        return [chunk] if len(self._keys[chunk]) == 1 else _cut(chunk)
+
+
+class EventTokeniser(Tokeniser):
+    """Takes each event exactly as it is."""
+
+    name = "events"
+    separator = EVENT_SEPARATOR
+
+    def chunk_keys(self, chunk: str) -> Phrase:
+        return (chunk,)
+
+
+TEXT, EVENTS = Tokeniser(), EventTokeniser()
+
+
+class Encoder:
+    """Turns many texts into one array of numbers, a number for each token, at the speed of a dictionary."""
+
+    def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
+        """`number` gives a key's 32-bit number, which must be 0 for EDGE and for nothing else."""
+        self._tokeniser, self._number = tokeniser, number
+        self._packed = Memo(self._pack, 150_000)
+
+    def _pack(self, chunk: str) -> bytes:
+        return b"".join([self._number(key).to_bytes(4, "little") for key in self._tokeniser.chunk_keys(chunk)])
+
+    def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
+        """The texts in a row, with one 0 before, between and after them."""
+        packed, separator = self._packed.__getitem__, self._tokeniser.separator
+        rows = [b"".join(map(packed, text.split(separator))) for text in texts]
+        return np.frombuffer(bytes(4).join([b"", *rows, b""]), "<u4")
+
+
+def positions(phrase: Phrase, keys: Sequence[str]) -> list[int]:
+    """Where the phrase starts among the keys."""
+    first, size = phrase[0], len(phrase)
+    return [at for at, key in enumerate(keys) if key == first and keys[at : at + size] == phrase]
