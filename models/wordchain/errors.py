@@ -1,5 +1,7 @@
 """The failures a caller should expect. Each message names its cause and is fit to show to a user."""
 
+from pathlib import Path
+
 
 class WordchainError(Exception):
     """The base of every expected failure."""
@@ -11,3 +13,7 @@ class InputError(WordchainError):
 
 class StoreError(WordchainError):
     """A store cannot be opened, read or written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+        self.path, self.cause = path, cause

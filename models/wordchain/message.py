@@ -14,7 +14,7 @@ class Message(NamedTuple):
     text: str
     author: Author | None = None
     id: int | None = None
-    sent: int | None = None  # Unix time, in seconds.
+    sent: float | None = None  # Unix time, in seconds.
     thread: int | None = None
     edited: int = 0  # Unix time, in milliseconds. Of two versions, the later one wins.
     cut: bool = False  # Cleaning took something out, so the text may read like a stump.

@@ -80,6 +80,9 @@ class Tokeniser:
     def __init__(self) -> None:
         self._keys = Memo(self.chunk_keys, 20_000)
 
+    def key(self, form: str) -> str:
+        return fold(form.removeprefix(" "))
+
     def chunk_keys(self, chunk: str) -> Phrase:
         return tuple(map(fold, _cut(chunk)))
 
@@ -107,6 +110,9 @@ class EventTokeniser(Tokeniser):
 
     name = "events"
     separator = EVENT_SEPARATOR
+
+    def key(self, form: str) -> str:
+        return form.removeprefix(" ")
 
     def chunk_keys(self, chunk: str) -> Phrase:
         return (chunk,)

@@ -1,0 +1,48 @@
+"""Words that must not be learned or said."""
+
+from collections.abc import Iterable
+
+import regex
+
+from wordchain.tokens import UNSPACED, Phrase, Tokeniser, fold, positions
+
+_SHORT_LIST = 24  # Up to this many, looking for each entry is quicker than cutting up the text.
+_PIECE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{So}}]", regex.VERSION1)
+
+
+class _Pieces(Tokeniser):
+    """Cuts finer than the chain does, so that "snarfle" is found in "snarfle's" and "un-snarfle"."""
+
+    def chunk_keys(self, chunk: str) -> Phrase:
+        return tuple(_PIECE.findall(fold(chunk)))
+
+
+pieces = _Pieces().keys
+
+
+class Blocklist:
+    """Matches whole words and phrases, in any case. A longer word that merely contains one is left alone."""
+
+    def __init__(self, entries: Iterable[str] = ()) -> None:
+        self.entries = list(entries)
+        self._by_first: dict[str, list[Phrase]] = {}
+        for phrase in filter(None, map(pieces, self.entries)):
+            self._by_first.setdefault(phrase[0], []).append(phrase)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_first)
+
+    def blocks(self, text: str) -> bool:
+        if not self._by_first:
+            return False
+        if len(self._by_first) <= _SHORT_LIST and not any(map(fold(text).__contains__, self._by_first)):
+            return False
+        found = pieces(text)
+        suspects = self._by_first.keys() & found
+        return bool(suspects) and any(positions(entry, found) for word in suspects for entry in self._by_first[word])
+
+    def allowed(self, texts: list[str]) -> list[str]:
+        return [text for text in texts if not self.blocks(text)] if self else texts
+
+
+NOTHING_BLOCKED = Blocklist()

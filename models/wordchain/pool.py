@@ -1,0 +1,136 @@
+"""Stores for asyncio: a bounded set of aiosqlite connections, each handed whole units of work."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TypeVar, cast
+
+import aiosqlite
+
+from wordchain.storage.schema import reporting
+from wordchain.storage.store import Store
+
+T = TypeVar("T")
+
+MAX_OPEN = 96
+"""Connections. Each has a thread, three open files and a cache of 256 KB."""
+
+
+class _Connection(aiosqlite.Connection):
+    """An aiosqlite connection whose thread runs any function, and not only single statements."""
+
+    store: Store
+
+    def __init__(self, path: Path, create: bool) -> None:
+        def connect() -> sqlite3.Connection:
+            self.store = Store(path, create=create)
+            self._inode = _inode(path)
+            return self.store.db
+
+        super().__init__(connect, iter_chunk_size=64)
+        self.path = path
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return cast(T, await self._execute(work))  # type: ignore[no-untyped-call]
+
+    def is_current(self) -> bool:
+        """False once the file has been erased or replaced, perhaps by another process."""
+        return _inode(self.path) == self._inode
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
+class Pool:
+    """Lends connections. Each serves one piece of work at a time, and the longest idle makes room for a new one."""
+
+    def __init__(self, limit: int = MAX_OPEN) -> None:
+        self._limit, self._lent = limit, 0
+        self._idle: list[_Connection] = []
+        self._returned = asyncio.Condition()
+        self._tasks: set[asyncio.Task[object]] = set()
+
+    async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
+        """Run the work on one moment of each store."""
+
+        def in_transactions(stores: list[Store]) -> T:
+            with ExitStack() as stack:
+                for store in stores:
+                    stack.enter_context(store.reading())
+                return work(stores)
+
+        return await self._run(paths, False, in_transactions) if paths else work([])
+
+    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False) -> T:
+        """Run the work as one transaction."""
+
+        def in_transaction(stores: list[Store]) -> T:
+            with stores[0].writing():
+                return work(stores[0])
+
+        return await self._run([path], create, in_transaction)
+
+    async def use(self, path: Path, work: Callable[[Store], T]) -> T:
+        """Run work that looks after its own transactions."""
+        return await self._run([path], False, lambda stores: work(stores[0]))
+
+    async def release(self, path: Path | None = None) -> None:
+        """Close the idle connections to one store, or else those whose files are gone."""
+        await self._close_idle(lambda idle: idle.path == path if path else not idle.is_current())
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._close_idle(lambda _: True)
+
+    async def _run(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
+        # A thread cannot be cancelled, so its connections must stay lent even if the caller gives up.
+        task = asyncio.create_task(self._lend(paths, create, work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await asyncio.shield(task)
+
+    async def _lend(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
+        if len(paths) > self._limit:
+            raise ValueError(f"{len(paths)} stores cannot be open at once")
+        async with self._returned:
+            await self._returned.wait_for(lambda: self._lent + len(paths) <= self._limit)
+            self._lent += len(paths)
+        found = [self._take_idle(path) for path in paths]
+        try:
+            for n, path in enumerate(paths):
+                if (connection := found[n]) is not None and not connection.is_current():
+                    found[n] = None
+                    await connection.close()
+                found[n] = found[n] or await self._open(path, create)
+            connections = list(filter(None, found))
+            with reporting(paths[0]):
+                return await connections[0].run(lambda: work([connection.store for connection in connections]))
+        finally:
+            self._idle += filter(None, found)
+            self._lent -= len(paths)
+            async with self._returned:
+                self._returned.notify_all()
+
+    def _take_idle(self, path: Path) -> _Connection | None:
+        name = str(path)
+        for at in reversed(range(len(self._idle))):
+            if str(self._idle[at].path) == name:
+                return self._idle.pop(at)
+        return None
+
+    async def _open(self, path: Path, create: bool) -> _Connection:
+        if self._idle and len(self._idle) + self._lent > self._limit:
+            await self._idle.pop(0).close()
+        connection = _Connection(path, create)
+        await connection
+        return connection
+
+    async def _close_idle(self, should_close: Callable[[_Connection], bool]) -> None:
+        closing = list(filter(should_close, self._idle))
+        self._idle = [idle for idle in self._idle if idle not in closing]
+        await asyncio.gather(*(connection.close() for connection in closing))

@@ -1,0 +1,1 @@
+"""Making sentences: plain walks, and replies that are new, on topic and readable."""

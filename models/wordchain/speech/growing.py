@@ -1,0 +1,81 @@
+"""Grow a walk into a sentence of about a wanted length.
+
+A plain walk changes message at every step it can, and reads like it. This one stays with a message for a few
+words, then crosses to another that shares its last one or two tokens. Each crossing is a *seam*.
+"""
+
+from random import Random
+
+from wordchain.chain import Chain, Line, Step
+from wordchain.speech.novelty import LONGEST_RUN
+from wordchain.speech.voices import Voices
+from wordchain.speech.walk import BACKWARDS, FORWARDS, Walk, has_ended, hop, state_of
+
+_CHOICES = 3  # Occurrences to choose among at a seam.
+_OVERRUN = 30  # Tokens past the wanted length at which a walk is given up.
+
+
+class Grower:
+    def __init__(self, chain: Chain, voices: Voices, order: int, rng: Random) -> None:
+        self._chain, self._voices, self._order, self._rng = chain, voices, order, rng
+
+    def complete(self, walk: Walk, want: int) -> Walk | None:
+        """Extend the walk to a start and an end, with about `want` tokens in all."""
+        first = self._rng.choice((FORWARDS, BACKWARDS))
+        if walk[0][1] == 0:
+            return self._extend(walk, FORWARDS, want, want)
+        share = len(walk) + int(self._rng.random() * max(0, want - len(walk)))
+        half = self._extend(walk, first, share, want, is_last=False)
+        return half and self._extend(half, -first, want, want)
+
+    def _extend(self, walk: Walk, direction: int, goal: int, want: int, is_last: bool = True) -> Walk | None:
+        """Grow one end until it stops, aiming for `goal` steps."""
+        outward = walk[::direction]
+        line, at = outward[-1]
+        state = state_of(outward, direction, self._order)
+        if at - (len(state) - 1) * (direction == FORWARDS) not in line.find(state):
+            if (step := hop(self._chain, state, direction, self._rng)) is None:
+                return None
+            line, at = step
+        used = {line for line, _ in walk}
+        run = sum(1 for other, _ in outward if other is line)
+        stride = self._stride(want)
+        while not has_ended(outward):
+            if len(outward) > want + _OVERRUN:
+                return None
+            left = _left(line, at, direction)
+            length = len(outward) + left
+            limit = min(LONGEST_RUN, 0.7 * (length if is_last else want))
+            can_finish = run + left <= limit and abs(length - goal) <= 2 + goal // 3
+            if not can_finish and (run >= stride or left <= 1) and len(outward) >= self._order + (outward[0][1] == 0):
+                state = state_of(outward, direction, self._order)
+                if step := self._cross(state, line.keys[at + direction], direction, goal - len(outward), used):
+                    (line, at), run, stride = step, self._order, self._stride(want)
+                    used.add(line)
+            at, run = at + direction, run + 1
+            outward.append((line, at))
+        return outward[::direction]
+
+    def _stride(self, want: int) -> int:
+        """How many tokens to take from a message before looking for a seam."""
+        longest = min(LONGEST_RUN - 3, want * 0.6)
+        return max(self._order + 1, round(longest * (0.45 + 0.55 * self._rng.random())))
+
+    def _cross(self, state: tuple[str, ...], avoid: str, direction: int, wanted: int, used: set[Line]) -> Step | None:
+        """Another message that goes on differently from this state, with about `wanted` tokens to go."""
+        best, least = None, float("inf")
+        for _ in range(min(_CHOICES * (1 + 2 * len(self._voices.loud)), 2 * self._chain.frequency(state) - 2)):
+            step = hop(self._chain, state, direction, self._rng)
+            if step and step[0] not in used and step[0].keys[step[1] + direction] != avoid:
+                line, at = step
+                miss = abs(_left(line, at, direction) - wanted) + 8 * line.message.cut + 50 * self._voices.is_loud(line)
+                if miss <= 2:
+                    return step
+                if miss < least:
+                    best, least = step, miss
+        return best
+
+
+def _left(line: Line, at: int, direction: int) -> int:
+    """Tokens between a place and the line's edge."""
+    return len(line.keys) - 2 - at if direction == FORWARDS else at - 1

@@ -1,0 +1,71 @@
+"""Exact counts. The index says which messages to read, and their text is what is counted."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain as concatenate
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from wordchain.chain import START, Chain
+from wordchain.tokens import EDGE, Encoder, Phrase, Tokeniser
+
+_VOCABULARY = 150_000  # Words held at once while counting.
+
+
+class Neighbours(NamedTuple):
+    """How often each key comes just after a phrase, and just before it."""
+
+    after: Counter[str]
+    before: Counter[str]
+
+
+def neighbours(chain: Chain, phrase: Phrase) -> Neighbours:
+    found = Neighbours(Counter(), Counter())
+    batches = chain.texts(phrase)
+    if phrase[0] == EDGE:
+        batches = (_beginnings(chain.tokeniser, texts, len(phrase)) for texts in batches)
+    for first in batches:
+        _tally(chain.tokeniser, phrase, concatenate([first], batches), found)
+    if phrase[0] == EDGE:
+        found.before.clear()
+    return found
+
+
+def count(chain: Chain, phrase: Phrase) -> int:
+    if phrase == START:
+        return sum(map(len, chain.texts(START))) if chain.blocklist else chain.size()
+    return neighbours(chain, phrase).after.total()
+
+
+def is_shared(chain: Chain, phrase: Phrase) -> bool:
+    """Whether two differently worded messages have the phrase. If not, showing it would give one message away."""
+    lines = chain.lines(phrase, Random(0))
+    first = next(lines, None)
+    return first is not None and any(line.words != first.words for line in lines)
+
+
+def _beginnings(tokeniser: Tokeniser, texts: list[str], chunks: int) -> list[str]:
+    separator = tokeniser.separator or " "
+    return [separator.join(text.split(separator, chunks)[:chunks]) for text in texts]
+
+
+def _tally(tokeniser: Tokeniser, phrase: Phrase, batches: Iterator[list[str]], into: Neighbours) -> None:
+    """Count batches until they run out or the vocabulary is full."""
+    numbers = {key: number for number, key in enumerate(dict.fromkeys((EDGE, *phrase)))}
+    encoder = Encoder(tokeniser, lambda key: numbers.setdefault(key, len(numbers)))
+    totals = np.zeros((2, 0), np.int64)
+    for texts in batches:
+        tokens = encoder.encode(texts)
+        starts = np.flatnonzero(tokens[: max(0, len(tokens) - max(1, len(phrase) - 1))] == numbers[phrase[0]])
+        for offset, key in enumerate(phrase[1:], 1):
+            starts = starts[tokens[starts + offset] == numbers[key]]
+        totals = np.pad(totals, ((0, 0), (0, len(numbers) - totals.shape[1])))
+        for total, offset in zip(totals, (len(phrase), -1), strict=True):
+            np.add.at(total, tokens.take(starts + offset, mode="clip"), 1)
+        if len(numbers) > _VOCABULARY:
+            break
+    keys = list(numbers)
+    for counter, total in zip(into, totals, strict=True):
+        counter.update({keys[number]: int(total[number]) for number in np.flatnonzero(total).tolist()})

@@ -1,0 +1,1 @@
+"""One channel's SQLite file: its messages, and the index that makes them a chain."""

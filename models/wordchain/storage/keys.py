@@ -1,0 +1,136 @@
+"""What the index holds about a message, and the key ranges that find it again.
+
+An entry is a 63-bit key and the row number (`seq`) of a message. There are three kinds of key:
+
+- **Step**, one for each token and one for the start: the hashes of the token, the next and the one after that.
+  Sorted, these put all occurrences of a word, a pair or a triple side by side.
+- **Opening**, one for each message: its first seven words and its length. Finds a whole message inside a reply.
+- **Straddle**: three words in a row that have punctuation between them. Finds a quotation whatever its commas.
+
+Hashes collide, so an entry only says where to look. The message's text decides.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Phrase, Tokeniser, is_word
+
+KeyRange = tuple[int, int]  # Both ends included.
+Seqs = NDArray[np.uint32]
+
+OPENING_WORDS = 7
+_OPENING, _STRADDLE = 1 << 32, 2 << 32
+_LONGEST = 15  # An opening has four bits for the length.
+_FREE_BITS = {1: 0xFFFFFFFF, 2: 0xFFF, 3: 0}
+
+
+class Entries(NamedTuple):
+    keys: NDArray[np.uint64]
+    seqs: Seqs
+
+    @classmethod
+    def join(cls, parts: Iterable[Self]) -> Self:
+        keys, seqs = zip(*parts, strict=True)
+        return cls(np.concatenate(keys), np.concatenate(seqs))
+
+    def take(self, which: slice | NDArray[Any]) -> "Entries":
+        return Entries(self.keys[which], self.seqs[which])
+
+    def sorted(self) -> "Entries":
+        return self.take(np.argsort(self.keys))
+
+    def without(self, seqs: Seqs) -> "Entries":
+        """Leave out the entries of these messages, given in order."""
+        return self.take(~among(self.seqs, seqs)) if len(seqs) else self
+
+
+NO_SEQS: Seqs = np.empty(0, np.uint32)
+NO_ENTRIES = Entries(np.empty(0, np.uint64), NO_SEQS)
+
+
+def among(seqs: Seqs, wanted: Seqs) -> NDArray[np.bool_]:
+    """Which of the seqs are in `wanted`, a sorted array."""
+    if not len(wanted):
+        return np.zeros(len(seqs), bool)
+    found: NDArray[np.bool_] = wanted.take(wanted.searchsorted(seqs), mode="clip") == seqs
+    return found
+
+
+def distinct(seqs: Seqs) -> Seqs:
+    """Each seq once, in order."""
+    ordered = np.sort(seqs)
+    return ordered[np.diff(ordered, prepend=np.uint32(0)) != 0]
+
+
+def _hash(key: str) -> int:
+    """31 bits, of which the lowest marks a word. The first few numbers are kept for other uses."""
+    return 0 if key == EDGE else max(zlib.crc32(key.encode()) >> 2 << 1, 4) | is_word(key)
+
+
+_hashes = Memo(_hash)
+_ENCODERS = {tokeniser: Encoder(tokeniser, _hashes.__getitem__) for tokeniser in (TEXT, EVENTS)}
+
+
+# The next two take numbers when searching, and arrays of numbers when indexing.
+def _step(first: Any, second: Any = 0, third: Any = 0) -> Any:
+    return first << 32 | second >> 11 << 12 | third >> 19
+
+
+def _digest(hashes: Iterable[Any]) -> Any:
+    digest = 0
+    for part in hashes:
+        digest = (digest * 0x01000193 + part) & 0xFFFFFFFF
+    return digest
+
+
+def step_range(phrase: Phrase) -> KeyRange:
+    """Where one, two or three tokens occur in a row."""
+    low = _step(*map(_hashes.__getitem__, phrase))
+    return low, low | _FREE_BITS[len(phrase)]
+
+
+def straddle_range(words: Phrase) -> KeyRange:
+    """Where three words occur in a row with punctuation between them."""
+    key = _STRADDLE | _digest(map(_hashes.__getitem__, words))
+    return key, key
+
+
+def opening_range(words: Phrase) -> KeyRange:
+    """The messages that are these words or, given seven or more, are at least the first seven of them."""
+    opening = (words + (EDGE,) * OPENING_WORDS)[:OPENING_WORDS]
+    key = _OPENING | _digest(map(_hashes.__getitem__, opening)) >> 4 << 4
+    return key | min(len(words), OPENING_WORDS), key | min(len(words), _LONGEST)
+
+
+def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> tuple[Entries, list[int]]:
+    """All the entries for these messages, unsorted, and the number of tokens in each message."""
+    hashes = _ENCODERS[tokeniser].encode(texts).astype(np.uint64)
+    is_edge = hashes == 0
+    steps = np.diff(np.flatnonzero(is_edge))
+    owners = np.repeat(np.array(seqs, np.uint32), steps)
+    second = hashes[1:]
+    third = np.where(is_edge[1:], 0, np.roll(second, -1))
+    places = np.flatnonzero(is_edge | (hashes & 1 == 1))
+    words = hashes[places]
+    parts = [
+        Entries(_step(hashes[:-1], second, third), owners),
+        Entries(_openings(words), np.array(seqs, np.uint32)),
+        _straddles(words, places, owners),
+    ]
+    return Entries.join(parts), (steps - 1).tolist()
+
+
+def _openings(words: NDArray[np.uint64]) -> Any:
+    edges = np.flatnonzero(words == 0)
+    digest = _digest(words[np.minimum(edges[:-1] + 1 + n, edges[1:])] for n in range(OPENING_WORDS))
+    return _OPENING | digest >> 4 << 4 | np.minimum(np.diff(edges) - 1, _LONGEST).astype(np.uint64)
+
+
+def _straddles(words: NDArray[np.uint64], places: NDArray[np.intp], owners: Seqs) -> Entries:
+    real = words != 0
+    at = np.flatnonzero(real[:-2] & real[1:-1] & real[2:] & (places[2:] - places[:-2] > 2))
+    return Entries(_STRADDLE | _digest(words[at + n] for n in range(3)), owners[places[at]])

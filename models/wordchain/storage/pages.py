@@ -1,0 +1,60 @@
+"""How sorted entries are packed into a row of the `pages` table.
+
+A key's upper half (its *head*) repeats, so a page lists each head once with the place where it starts.
+All three columns are arrays of 32-bit numbers, searched where they lie, without unpacking.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from wordchain.storage.keys import NO_ENTRIES, Entries
+
+PAGE_SIZE = 1000
+"""Entries in a full page."""
+
+Blobs = tuple[bytes, bytes, bytes]  # Heads then their starts; the keys' lower halves; seqs.
+
+
+def pack(entries: Entries) -> Iterator[tuple[int, bytes, bytes, bytes]]:
+    """Each page's last key and its blobs."""
+    size = len(entries.keys)
+    heads, tails = (entries.keys >> 32).astype(np.uint32), entries.keys.astype(np.uint32)
+    is_new = np.ones(size, bool)
+    is_new[1:] = heads[1:] != heads[:-1]
+    is_new[::PAGE_SIZE] = True
+    changes = np.flatnonzero(is_new)
+    heads, starts = heads[changes], (changes % PAGE_SIZE).astype(np.uint32)
+    bounds = [*range(0, size, PAGE_SIZE), size]
+    for (low, high), (first, last) in zip(pairwise(bounds), pairwise(changes.searchsorted(bounds)), strict=True):
+        directory = heads[first:last].tobytes() + starts[first:last].tobytes()
+        yield int(entries.keys[high - 1]), directory, tails[low:high].tobytes(), entries.seqs[low:high].tobytes()
+
+
+def unpack(pages: Sequence[Blobs]) -> Entries:
+    if not pages:
+        return NO_ENTRIES
+    directories, tails, seqs = zip(*pages, strict=True)
+    heads = _numbers([blob[: len(blob) // 2] for blob in directories])
+    starts = _numbers([blob[len(blob) // 2 :] for blob in directories])
+    ends = np.roll(starts, -1)
+    ends[ends == 0] = [len(blob) // 4 for blob in seqs]
+    return Entries(np.repeat(heads.astype(np.uint64) << 32, ends - starts) | _numbers(tails), _numbers(seqs))
+
+
+def find(page: Blobs, low: int, high: int) -> memoryview:
+    """The seqs of the entries from one key to another that has the same head."""
+    directory, tails, seqs = memoryview(page[0]).cast("I"), memoryview(page[1]).cast("I"), memoryview(page[2]).cast("I")
+    heads = len(directory) // 2
+    at = bisect_left(directory, low >> 32, 0, heads)
+    if at == heads or directory[at] != low >> 32:
+        return seqs[:0]
+    end = directory[heads + at + 1] if at + 1 < heads else len(tails)
+    start = bisect_left(tails, low & 0xFFFFFFFF, directory[heads + at], end)
+    return seqs[start : bisect_left(tails, (high & 0xFFFFFFFF) + 1, start, end)]
+
+
+def _numbers(blobs: Sequence[bytes]) -> np.typing.NDArray[np.uint32]:
+    return np.frombuffer(b"".join(blobs), np.uint32)

@@ -1,0 +1,228 @@
+"""A store: the messages are the truth, and the index follows them in the same transaction."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from wordchain.errors import InputError
+from wordchain.message import Author, Message
+from wordchain.storage import schema
+from wordchain.storage.index import LIVE_MERGE, Index
+from wordchain.storage.keys import Entries, Seqs, entries_of
+from wordchain.storage.sql import IN_LIST, batched, insert, listed
+from wordchain.tokens import EVENTS, TEXT, Tokeniser
+
+T = TypeVar("T")
+
+BATCH = 5000
+"""Messages read at once."""
+BULK = 40_000
+"""Messages learned at once, when there are many."""
+
+NO_AUTHOR = ""
+_ADD_TO_AUTHOR = "ON CONFLICT DO UPDATE SET messages = messages + excluded.messages, tokens = tokens + excluded.tokens"
+
+
+class Store:
+    """One channel's file. Texts arrive already cleaned. Use it inside `reading()` or `writing()`."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self.path = path
+        self._remembered: tuple[object, Any] = None, None
+        with schema.reporting(path):
+            self.db = schema.connect(path, create)
+
+    def close(self) -> None:
+        self.db.close()
+
+    # Transactions
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with schema.reporting(self.path), self.db:
+            self.db.execute(begin)
+            vars(self).pop("index", None)
+            vars(self).pop("tokeniser", None)
+            yield
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.db)
+
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        return EVENTS if self.note("tokeniser") == EVENTS.name else TEXT
+
+    def remembered(self, key: object, compute: Callable[[], T]) -> T:
+        """The result of a slow reading, kept until the store changes or another is asked for."""
+        stamp = key, self.db.total_changes, self._column("PRAGMA data_version")
+        if self._remembered[0] != stamp:
+            self._remembered = stamp, compute()
+        return cast(T, self._remembered[1])
+
+    # Small facts kept beside the messages
+
+    def note(self, name: str) -> Any:
+        row = self.db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def set_note(self, name: str, value: int | str | None) -> None:
+        if value is None:
+            self.db.execute("DELETE FROM notes WHERE name = ?", (name,))
+        else:
+            self.db.execute("REPLACE INTO notes VALUES (?, ?)", (name, value))
+
+    def _add_to_note(self, name: str, amount: int) -> None:
+        self.db.execute(
+            "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2", (name, amount)
+        )
+
+    # Reading
+
+    def __len__(self) -> int:
+        return self.note("messages") or 0
+
+    def authors(self) -> list[tuple[Author, int, int]]:
+        """Each author with their numbers of messages and tokens."""
+        return self.db.execute("SELECT author, messages, tokens FROM authors").fetchall()
+
+    def message(self, seq: int) -> Message | None:
+        query = "SELECT text, author, id, sent, thread, edited, cut FROM messages WHERE seq = ? AND text != ''"
+        row = self.db.execute(query, (seq,)).fetchone()
+        return Message(*row) if row else None
+
+    def texts(self, seqs: Seqs) -> Iterator[list[str]]:
+        for start in range(0, len(seqs), BATCH):
+            query = f"SELECT text FROM messages WHERE seq {IN_LIST} AND text != ''"
+            yield self._column(query, listed(seqs[start : start + BATCH].tolist()))
+
+    def all_texts(self) -> Iterator[list[str]]:
+        """Needs no transaction, so a slow reader does not hold up erasure."""
+        with schema.reporting(self.path):
+            for start in range(0, self.last_seq() + 1, BATCH):
+                query = "SELECT text FROM messages WHERE seq >= ? AND seq < ? AND text != ''"
+                if texts := self._column(query, start, start + BATCH):
+                    yield texts
+
+    def select(self, condition: str, *parameters: object) -> Seqs:
+        """The seqs of the messages that meet an SQL condition, in order."""
+        query = f"SELECT seq FROM messages WHERE text IS NOT NULL AND ({condition})"
+        return np.sort(np.fromiter((seq for (seq,) in self.db.execute(query, parameters)), np.uint32))
+
+    def _column(self, query: str, *parameters: object) -> list[Any]:
+        return [value for (value,) in self.db.execute(query, parameters).fetchall()]
+
+    def last_seq(self) -> int:
+        last: int = self._column("SELECT coalesce(max(seq), 0) FROM messages")[0]
+        return last
+
+    # Learning
+
+    def expect(self, tokeniser: Tokeniser) -> None:
+        """Make sure that this is a store of text, or of events. An empty one can become either."""
+        if self.tokeniser is not tokeniser:
+            if len(self):
+                raise InputError(f"This model holds {self.tokeniser.name}, so it cannot learn {tokeniser.name}.")
+            self.set_note("tokeniser", tokeniser.name)
+            self.tokeniser = tokeniser
+
+    def learn(self, messages: Sequence[Message], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
+        """Add the messages whose ids are new or missing. Returns how many of them had any text."""
+        fresh = self._unseen(messages)
+        first, now = self.last_seq() + 1, time.time()
+        rows = (
+            (seq, batch, text, author, id, int(sent or now), thread, edited, +cut)
+            for seq, (text, author, id, sent, thread, edited, cut) in enumerate(fresh, first)
+        )
+        insert(self.db, "messages", rows)
+        seqs = [seq for seq, message in enumerate(fresh, first) if message.text]
+        if seqs:
+            wordy = [message for message in fresh if message.text]
+            entries = self.tally(seqs, [message.text for message in wordy], [message.author for message in wordy], +1)
+            self.index.add(entries, merge_limit)
+        return len(seqs)
+
+    def revise(self, messages: Sequence[Message]) -> None:
+        """Replace stored messages with these versions, unless the stored ones are later or the same."""
+        latest = {message.id: message for message in sorted(messages, key=lambda message: message.edited)}
+        query = f"SELECT id, seq, text, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
+        stale = {
+            seq: latest[id]
+            for id, seq, text, edited in self.db.execute(query, (listed(filter(None, latest)),)).fetchall()
+            if latest[id].edited > edited or (latest[id].edited == edited and latest[id].text != text)
+        }
+        if stale:
+            self.forget(np.array(sorted(stale), np.uint32))
+            self.learn(list(stale.values()))
+
+    def _unseen(self, messages: Sequence[Message]) -> Sequence[Message]:
+        ids = [message.id for message in messages if message.id is not None]
+        if not ids:
+            return messages
+        seen = set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
+        fresh = []
+        for message in messages:
+            if message.id is None or message.id not in seen:
+                fresh.append(message)
+                seen.add(message.id)
+        return fresh
+
+    def tally(self, seqs: Sequence[int], texts: Sequence[str], authors: Sequence[Author | None], sign: int) -> Entries:
+        """Add these messages to the totals, or take them away. Returns their index entries."""
+        entries, sizes = entries_of(texts, seqs, self.tokeniser)
+        tokens: dict[Author | None, int] = dict.fromkeys(authors, 0)
+        for author, size in zip(authors, sizes, strict=True):
+            tokens[author] += size
+        rows = [
+            (NO_AUTHOR if who is None else who, sign * n, sign * tokens[who]) for who, n in Counter(authors).items()
+        ]
+        insert(self.db, "authors", rows, _ADD_TO_AUTHOR)
+        self._add_to_note("messages", sign * len(seqs))
+        return entries
+
+    # Forgetting
+
+    def delete(self, ids: Iterable[int]) -> int:
+        """Forget messages for good: their ids are kept, so that a replay or an old log cannot bring them back."""
+        return self.forget(self.select(f"id {IN_LIST}", listed(ids)), keep_ids=True)
+
+    def forget_author(self, author: Author) -> int:
+        return self.forget(self.select("author = ?", author))
+
+    def forget(self, seqs: Seqs, *, keep_ids: bool = False) -> int:
+        """Make the model what it would be without these messages. Returns how many had any text."""
+        if not len(seqs):
+            return 0
+        before = len(self)
+        are_few = len(seqs) < before // 2000
+        for some in batched(map(int, seqs), BATCH):
+            query = f"SELECT seq, text, author FROM messages WHERE seq {IN_LIST} AND text != ''"
+            if rows := self.db.execute(query, (listed(some),)).fetchall():
+                numbers, texts, authors = zip(*rows, strict=True)
+                entries = self.tally(numbers, texts, authors, -1)
+                if are_few:
+                    self.index.remove(entries)
+            # Deleting rows would make SQLite move their neighbours, and it does not wipe the places they leave.
+            # A row that only shrinks moves nothing. `upkeep.compact` reclaims the space.
+            self.db.execute(
+                f"""UPDATE messages SET (batch, text, author, sent, thread, edited, cut, id) =
+                    (NULL, NULL, NULL, NULL, NULL, NULL, NULL, CASE WHEN ? THEN id END) WHERE seq {IN_LIST}""",
+                (keep_ids, listed(some)),
+            )
+        if not are_few:
+            self.index.rewrite(without=seqs)
+        self.db.execute("DELETE FROM authors WHERE messages = 0")
+        self._add_to_note("forgotten", len(seqs))
+        return before - len(self)
