@@ -1,0 +1,156 @@
+"""Writes a server's model as a zip of count tables, whole or in parts."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from typing import IO, BinaryIO, NamedTuple
+
+from wordchain.errors import WordchainError
+from wordchain.formats import manifest
+from wordchain.message import EVENT_SEPARATOR
+from wordchain.spool import Spool
+
+_FULL = 0.93  # Parts are aimed at this share of their limit, so that few need a second try.
+
+
+@dataclass(frozen=True)
+class ExportChannel:
+    id: int
+    name: str | None
+    events: bool
+    texts: Callable[[], Iterator[list[str]]]  # The stored messages, in batches.
+
+
+class TooManyParts(WordchainError):
+    """The export does not fit in the parts allowed."""
+
+
+def write_export(target: BinaryIO, server: int, channels: Sequence[ExportChannel]) -> int:
+    """Write one zip, and return the number of messages in it."""
+    with closing(_Snapshot(server)) as snapshot:
+        snapshot.take(channels)
+        snapshot.write(target, 0, snapshot.messages)
+        return snapshot.messages
+
+
+def write_export_parts(
+    open_part: Callable[[], BinaryIO],
+    server: int,
+    channels: Sequence[ExportChannel],
+    *,
+    part_bytes: int,
+    max_parts: int,
+) -> int:
+    """Write zips that each import alone, and return the number of messages in them all.
+
+    The caller closes the parts, and discards those already written if TooManyParts is raised.
+    """
+    with closing(_Snapshot(server)) as snapshot, tempfile.TemporaryFile() as draft:
+        snapshot.take(channels)
+        total = snapshot.messages
+
+        def drafted(start: int, count: int) -> int:
+            draft.seek(0)
+            draft.truncate()
+            snapshot.write(draft, start, start + count)
+            return draft.tell()
+
+        # Draft ever more, until either everything fits or it is certain not to.
+        start, count = 0, min(total, 2 * part_bytes * total // (snapshot.characters + 1) + 1)
+        while (size := drafted(0, count)) <= part_bytes and count < total:
+            count = min(total, 2 * count)
+        for parts_left in range(max_parts, 0, -1):
+            while size > part_bytes and count > 1:
+                count = max(1, int(count * _FULL * part_bytes / size))
+                size = drafted(start, count)
+            if size > part_bytes or _hopeless(snapshot, start, count, parts_left):
+                break
+            draft.seek(0)
+            shutil.copyfileobj(draft, open_part())
+            start += count
+            if start == total:
+                return total
+            count = min(total - start, int(count * min(2, _FULL * part_bytes / size)) + 1)
+            size = drafted(start, count)
+    raise TooManyParts(f"The export does not fit in {max_parts} files of {part_bytes:,} bytes.")
+
+
+def _hopeless(snapshot: "_Snapshot", start: int, count: int, parts_left: int) -> bool:
+    """Whether, going by this part, the rest would need twice the parts that are left."""
+    if parts_left == 1:
+        return start + count < snapshot.messages
+    return snapshot.length(start, snapshot.messages) > 2 * parts_left * snapshot.length(start, start + count)
+
+
+class _Block(NamedTuple):
+    channel: ExportChannel
+    start: int
+    stop: int
+    characters: int
+
+
+class _Snapshot:
+    """A numbered copy of the messages, so that the parts agree even while the bot goes on learning."""
+
+    def __init__(self, server: int) -> None:
+        self.messages = self.characters = 0
+        self._server = server
+        self._blocks: list[_Block] = []
+        self._texts: Spool[list[str]] = Spool()
+
+    def take(self, channels: Sequence[ExportChannel]) -> None:
+        for channel in channels:
+            for batch in channel.texts():
+                wordy = list(filter(None if channel.events else str.strip, batch))
+                for at in range(0, len(wordy), 1_000):
+                    self._add(channel, wordy[at : at + 1_000])
+
+    def length(self, start: int, stop: int) -> int:
+        """Roughly how many characters these messages have."""
+        return sum(block.characters for block in self._cut(start, stop))
+
+    def write(self, target: IO[bytes], start: int, stop: int) -> None:
+        from wordchain.formats.count_table import write_table  # numpy is slow to import.
+
+        entries = []
+        with zipfile.ZipFile(target, "w") as archive:
+            for channel, group in groupby(self._cut(start, stop), lambda block: block.channel):
+                blocks = list(group)
+                first, last = blocks[0].start, blocks[-1].stop
+                separator = EVENT_SEPARATOR if channel.events else None
+                with archive.open(_entry(manifest.table_name(channel.id)), "w", force_zip64=True) as table:
+                    write_table(table, self._read(first, last), separator, sum(block.characters for block in blocks))
+                entries.append(manifest.channel_entry(channel.id, channel.name, channel.events, last - first))
+            archive.writestr(_entry(manifest.NAME), manifest.encode(self._server, entries))
+
+    def close(self) -> None:
+        self._texts.close()
+
+    def _add(self, channel: ExportChannel, texts: list[str]) -> None:
+        block = _Block(channel, self.messages, self.messages + len(texts), sum(map(len, texts)))
+        self._texts.add(block.start, texts)
+        self._blocks.append(block)
+        self.messages, self.characters = block.stop, self.characters + block.characters
+
+    def _within(self, start: int, stop: int) -> Iterator[_Block]:
+        return (block for block in self._blocks if block.start < stop and block.stop > start)
+
+    def _cut(self, start: int, stop: int) -> Iterator[_Block]:
+        for block in self._within(start, stop):
+            first, last = max(start, block.start), min(stop, block.stop)
+            yield _Block(block.channel, first, last, block.characters * (last - first) // (block.stop - block.start))
+
+    def _read(self, start: int, stop: int) -> Iterator[list[str]]:
+        for block in self._within(start, stop):
+            for texts in self._texts.read(block.start):
+                yield texts[max(start - block.start, 0) : stop - block.start]
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)  # It has a fixed date, so the same messages give the same bytes.
+    entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+    return entry

@@ -1,0 +1,79 @@
+"""JSON Lines. A block of regular lines is converted a column at a time; any other block, a line at a time."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import repeat
+from operator import itemgetter
+from typing import Any
+
+import orjson
+
+from wordchain.formats import fields, records
+from wordchain.formats.batches import Batch, Kind, Origin
+from wordchain.formats.json_stream import TOO_DEEP
+from wordchain.formats.problems import Problem
+from wordchain.formats.sources import Source
+from wordchain.formats.text import messages_from
+from wordchain.message import Message
+
+
+def read_json_lines(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
+    columns = _Columns()
+    for first, lines in source.line_blocks():
+        try:
+            pieces = columns.convert(lines, skipped)
+        except (orjson.JSONDecodeError, Problem, TypeError, LookupError):
+            pieces = list(_line_by_line(first, lines, skipped))
+        yield from pieces
+
+
+def _line_by_line(first: int, lines: list[str], skipped: Counter[str]) -> Iterator[Batch]:
+    for number, line in enumerate(lines, first):
+        try:
+            if line.strip():
+                yield records.from_record(json.loads(line), skipped)
+        except Problem as problem:
+            raise problem.at(f"line {number:,}") from None
+        except RecursionError:
+            raise Problem(TOO_DEEP, f"line {number:,}") from None
+        except ValueError:
+            fault = "this line is not one complete JSON object. Correct or remove it."
+            raise Problem(fault, f"line {number:,}") from None
+
+
+class _Columns:
+    """The fast path. It raises on anything irregular, before counting anything as skipped."""
+
+    def __init__(self) -> None:
+        self._name = lru_cache(maxsize=20_000, typed=True)(fields.name)
+
+    def convert(self, lines: list[str], skipped: Counter[str]) -> list[Batch]:
+        rows = list(map(orjson.loads, filter(None, lines)))
+        layout = records.layout(tuple(sorted(map(str, set().union(*rows)))))
+        column: dict[str, list[Any]] = {field: list(map(itemgetter(key), rows)) for field, key in layout.items()}
+        texts = column["content"]
+        has_text = list(map(str.strip, texts))
+        messages = messages_from(
+            texts,
+            map(self._name, column.get("author", repeat(None))),
+            map(fields.snowflake, column["id"]) if "id" in column else repeat(None),
+            _times(column["ts"]) if "ts" in column else repeat(None),
+        )
+        channels = column.get("channel") or [None] * len(rows)
+        by_channel: dict[int | str | None, list[Message]] = defaultdict(list)
+        if channels.count(channels[0]) == len(rows) and all(has_text):
+            by_channel[self._name(channels[0])] = messages
+        else:
+            for channel, message, wanted in zip(map(self._name, channels), messages, has_text, strict=True):
+                if wanted:
+                    by_channel[channel].append(message)
+        if empty := has_text.count(""):
+            skipped["without text"] += empty
+        return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items()]
+
+
+def _times(values: list[Any]) -> Iterable[int | None]:
+    ready = set(map(type, values)) == {int} and min(values) > 0 and max(values) < fields.MAX_SECONDS
+    return values if ready else map(fields.seconds, values)

@@ -1,0 +1,167 @@
+"""Turns a file on disk or in a zip, gzipped or not, into a stream of text."""
+
+import codecs
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
+
+from wordchain.formats import limits
+from wordchain.formats.problems import Problem, blaming
+
+CHUNK = 1 << 16
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
+_DAMAGED = "the compressed data is cut short or damaged. Download or pack it again."
+_NOT_TEXT = "this is not UTF-8 text. If it is text in another encoding, save it as UTF-8."
+
+
+def ignore_progress(_: int) -> None:
+    pass
+
+
+class Meter:
+    """Reports how much of one file on disk has been read, and limits what it unpacks to."""
+
+    def __init__(self, size: int, progress: Callable[[int], None]) -> None:
+        self._unreported, self._progress = size, progress
+        self._limit = self._room = limits.unpacked(size)
+
+    def advance(self, size: int) -> None:
+        if size := min(size, self._unreported):
+            self._unreported -= size
+            self._progress(size)
+
+    def finish(self) -> None:
+        self.advance(self._unreported)
+
+    def unpack(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise Problem(
+                f"it unpacks to more than {self._limit >> 20:,} MiB, the limit for a file of its size. "
+                "Unpack it yourself and import the result."
+            )
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, which can be read any number of times."""
+
+    label: str  # For errors.
+    path: PurePath
+    open: Callable[[], IO[bytes]]
+    meter: Meter
+    size: int
+    packed_size: int | None = None  # Inside a zip.
+
+    @classmethod
+    def on_disk(cls, path: Path, label: str, progress: Callable[[int], None]) -> "Source":
+        with blaming(label):
+            size = path.stat().st_size
+            if not path.is_file():
+                raise Problem("this is a pipe or a device. Save its content to a file first.")
+        return cls(label, path, lambda: path.open("rb"), Meter(size, progress), size)
+
+    @property
+    def suffix(self) -> str:
+        """The suffix in lower case, looking past `.gz`."""
+        return PurePath(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def is_zip(self) -> bool:
+        with self.open() as file:
+            return file.read(4) in (b"PK\3\4", b"PK\5\6") or self.path.suffix.lower() == ".zip"
+
+    def head(self) -> str:
+        """The first stretch of the text."""
+        with closing(self.text(metered=False)) as chunks:
+            return next(chunks, "")
+
+    def text(self, *, metered: bool = True) -> Generator[str, None, None]:
+        """The text in chunks, with every line break as a line feed. A second look should not be metered."""
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
+        line = 1
+        try:
+            for data in self._bytes(self.meter if metered else Meter(self.size, ignore_progress)):
+                chunk = decoder.decode(data, final=not data)
+                if "\0" in chunk:
+                    line += chunk.count("\n", 0, chunk.index("\0"))
+                    raise Problem(_NOT_TEXT, f"line {line:,}")
+                line += data.count(b"\n")
+                if chunk:
+                    yield chunk
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise Problem(_NOT_TEXT, f"line {line:,}") from None
+        except _DAMAGE:
+            raise Problem(_DAMAGED, f"near line {line:,}") from None
+
+    def line_blocks(self) -> Iterator[tuple[int, list[str]]]:
+        """The lines, many at a time, each block with the number of its first line."""
+        number, rest = 1, ""
+        for chunk in self.text():
+            lines = (rest + chunk).split("\n")
+            if len(lines[0]) > limits.LINE:
+                raise Problem(f"a line is longer than {limits.LINE:,} characters. Break it up.", f"line {number:,}")
+            rest = lines.pop()
+            if lines:
+                yield number, lines
+                number += len(lines)
+        if rest:
+            yield number, [rest]
+
+    def _bytes(self, meter: Meter) -> Iterator[bytes]:
+        """The content in chunks, of which the last is empty."""
+        with self.open() as file:
+            gzipped = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            content = gzip.GzipFile(fileobj=file, mode="rb") if gzipped else file
+            share = 1 if self.packed_size is None else self.packed_size / max(self.size, 1)
+            done = 0
+            while data := content.read(CHUNK):
+                position = int(file.tell() * share)
+                meter.advance(position - done)
+                done = position
+                if gzipped:
+                    meter.unpack(len(data))
+                yield data
+        yield b""
+
+
+class _ZipOnDisk(io.FileIO):
+    """Refuses a huge list of files before `zipfile`, which reads the list in one call, can load it."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is not None and size > limits.ZIP_DIRECTORY:
+            raise Problem("the zip holds too many files. Unpack it yourself and import the folder.")
+        return super().read(size)
+
+
+@contextmanager
+def unzipped(archive: Source) -> Iterator[dict[PurePath, Source]]:
+    """The files in a zip on disk, by their paths in it."""
+    with ExitStack() as stack:
+        try:
+            opened = stack.enter_context(zipfile.ZipFile(stack.enter_context(_ZipOnDisk(archive.path))))
+        except (*_DAMAGE, UnicodeDecodeError):
+            raise Problem(_DAMAGED, f"byte {archive.size:,}") from None
+        archive.meter.unpack(sum(entry.file_size for entry in opened.infolist()))
+        files: dict[PurePath, Source] = {}
+        for entry in opened.infolist():
+            if entry.filename and not entry.is_dir():
+                path = PurePosixPath(entry.filename.replace("\\", "/").lstrip("/"))
+                label, opener = f"{archive.label}/{path}", partial(_open_entry, opened, entry)
+                files[path] = Source(label, path, opener, archive.meter, entry.file_size, entry.compress_size)
+        yield files
+
+
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    # `zipfile` unpacks the other methods without a bound on memory.
+    if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Problem("the zip has a password or an unusual compression. Unpack it yourself and import the folder.")
+    return archive.open(entry)

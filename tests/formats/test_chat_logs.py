@@ -1,0 +1,136 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tests.formats.support import load, refusal, write
+from wordchain.formats import Kind, Origin
+from wordchain.message import Message
+
+NOON = 1_704_110_400
+ISO_NOON = "2024-01-01T13:00:00.25+01:00"
+
+
+def lines(*records: object) -> str:
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json", "log.txt", "log"])
+@pytest.mark.parametrize("ts", [NOON, NOON * 1000, NOON + 0.5, str(NOON), ISO_NOON, "2024-01-01 12:00:00"])
+def test_json_lines(tmp_path: Path, name: str, ts: object) -> None:
+    record = {"channel": "7", "author": "42", "id": "9", "ts": ts, "content": "hi"}
+    assert load(write(tmp_path / name, lines(record))).batches == [(Origin(Kind.CHAT, 7), [Message("hi", 42, 9, NOON)])]
+
+
+def test_irregular_json_lines(tmp_path: Path) -> None:
+    log = lines(
+        {"content": "plain"},
+        {"Content": "half \ud83d", "Author": "u1", "id": 1 << 63, "ts": "01/02/2024"},
+        {"content": None},
+        {"content": 42, "author": {"id": "5"}, "id": -1},
+    )
+    result = load(write(tmp_path / "a.jsonl", log + " \n"))
+    assert result.messages == [Message("plain"), Message("half \ufffd", "u1"), Message("42", 5)]
+    assert result.skipped == {"without text": 1}
+
+
+def test_alternating_channels_give_large_batches(tmp_path: Path) -> None:
+    log = lines(*({"content": str(n) if n else " ", "channel": "ab"[n % 2]} for n in range(12_000)))
+    result = load(write(tmp_path / "a.jsonl", log))
+    assert sorted(len(batch.messages) for batch in result.batches) == [999, 1_000, 5_000, 5_000]
+    in_b = [message.text for origin, messages in result.batches if origin.channel == "b" for message in messages]
+    assert in_b == [str(n) for n in range(1, 12_000, 2)]
+    assert result.skipped == {"without text": 1}
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"content": "secret', '{"text": "secret"}', '["secret"]', '{"content": ["secret"]}', "7", "[" * 5_000]
+)
+def test_a_bad_line_is_placed_but_not_quoted(tmp_path: Path, bad: str) -> None:
+    error = refusal(write(tmp_path / "a.jsonl", lines({"content": "fine"}) * 5_000 + bad))
+    assert error.startswith("a.jsonl, line 5,001: ")
+    assert "secret" not in error
+
+
+def exported(**channel: str) -> dict[str, Any]:
+    def message(number: int, kind: str, content: str, bot: bool = False, edited: str | None = None) -> dict[str, Any]:
+        times = {"timestamp": ISO_NOON, "timestampEdited": edited}
+        return {"id": str(number), "type": kind, **times, "content": content, "author": {"id": "42", "isBot": bot}}
+
+    messages = [
+        message(1, "Default", "hello"),
+        message(2, "Reply", "again \udc00", edited=ISO_NOON),
+        message(3, "GuildMemberJoin", "Joined the server."),
+        message(4, "Default", "beep", bot=True),
+        message(5, "Default", ""),
+    ]
+    channel = {"id": "20", "type": "GuildTextChat", "categoryId": "15", "category": "up", "name": "here", **channel}
+    return {"guild": {"id": "10"}, "channel": channel, "messages": messages, "messageCount": 5}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_chat_exporter_json(tmp_path: Path, order: int) -> None:
+    result = load(write(tmp_path / "a.json", dict(list(exported().items())[::order])))
+    assert result.origins == [Origin(Kind.CHAT, 20, 10, "here")]
+    assert result.messages == [Message("hello", 42, 1, NOON), Message("again \ufffd", 42, 2, NOON, None, NOON * 1000)]
+    assert result.skipped == {"system messages": 1, "from bots": 1, "without text": 1}
+
+
+def test_a_thread_belongs_to_its_parent(tmp_path: Path) -> None:
+    result = load(write(tmp_path / "a.json", exported(type="GuildPublicThread")))
+    assert result.origins == [Origin(Kind.CHAT, 15, 10, "up")]
+    assert [message.thread for message in result.messages] == [20, 20]
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("DirectTextChat", "direct messages"), ("GuildPrivateThread", "in private threads")]
+)
+def test_private_exports_are_skipped(tmp_path: Path, kind: str, reason: str) -> None:
+    assert load(write(tmp_path / "a.json", exported(type=kind))) == ([], {reason: 5})
+
+
+def test_json_cut_anywhere_is_refused(tmp_path: Path) -> None:
+    whole = json.dumps(exported())
+    for end in [*range(1, len(whole), 7), len(whole) - 1]:
+        assert refusal(write(tmp_path / "a.json", whole[:end])).startswith("a.json, line 1")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            f'AuthorID,Author,Date,Content,Attachments,Reactions\r\n"42","u1","{ISO_NOON}","a, ""b""\r\nc","",""\r\n'
+            f'"43","u2","{ISO_NOON}","Joined the server.","",""\r\n',
+            Message('a, "b"\nc', 42, None, NOON),
+        ),
+        ('Author;Date;Content;Attachments;\n"u1#0001";"05-Dec-19 10:20 AM";"a; b";"";\n', Message("a; b", "u1#0001")),
+        ("\ufeffChat log\n\n CONTENT \tauthor id\n\t\nhi\t42\n", Message("hi", 42)),
+    ],
+)
+def test_chat_exporter_csv(tmp_path: Path, content: str, expected: Message) -> None:
+    result = load(write(tmp_path / "Club [1] - general [20] [part 2].csv", content))
+    assert result.batches == [(Origin(Kind.CHAT, 20), [expected])]
+
+
+def test_direct_messages_in_csv_are_known_by_the_file_name(tmp_path: Path) -> None:
+    path = write(tmp_path / "Direct Messages - Private - u1 [20].csv", "Author,Content\nu1,hi\n")
+    assert load(path) == ([], {"direct messages": 1})
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b\n1,2\n", "line 1: no column is named Content"),
+        ('Author,Content\nu1,"one\ntwo"\nu2,"cut', "line 4: a quoted value is cut short"),
+        ("Author,Content\nu1,one,two\n", "line 2: the row has 3 columns and the header 2"),
+    ],
+)
+def test_bad_csv(tmp_path: Path, content: str, expected: str) -> None:
+    assert expected in refusal(write(tmp_path / "a.csv", content))
+
+
+def test_claabs_training_file(tmp_path: Path) -> None:
+    path = write(tmp_path / "a.json", [{"message": "one"}, {"message": "two", "attachments": ["x"]}])
+    assert load(path).batches == [(Origin(Kind.CHAT), [Message("one"), Message("two")])]
+    assert refusal(write(path, [{"message": "one"}, {"note": "two"}])).startswith("a.json, message 2: ")
