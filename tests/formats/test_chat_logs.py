@@ -134,3 +134,13 @@ def test_claabs_training_file(tmp_path: Path) -> None:
     path = write(tmp_path / "a.json", [{"message": "one"}, {"message": "two", "attachments": ["x"]}])
     assert load(path).batches == [(Origin(Kind.CHAT), [Message("one"), Message("two")])]
     assert refusal(write(path, [{"message": "one"}, {"note": "two"}])).startswith("a.json, message 2: ")
+
+
+def test_ids_that_went_through_a_spreadsheet(tmp_path: Path) -> None:
+    assert load(write(tmp_path / "a.csv", "ID,AuthorID,Content\n9.0,42.0,hi\n")).messages == [Message("hi", 42, 9)]
+    rounded = write(tmp_path / "a.csv", "AuthorID,Content\n7.25E+17,hi\n")
+    assert "a.csv, line 2: the id 7.25E+17 has been rounded" in refusal(rounded)
+
+
+def test_an_array_of_records_is_read_whatever_its_name(tmp_path: Path) -> None:
+    assert load(write(tmp_path / "a.jsonl", [{"content": "hi", "author": "u1"}])).messages == [Message("hi", "u1")]

@@ -10,12 +10,12 @@ from wordchain.formats.json_stream import JsonStream
 from wordchain.formats.sources import Source
 
 _PRIVATE = {
-    "DirectTextChat": "direct messages",
-    "DirectGroupTextChat": "direct messages",
-    "GuildPrivateThread": "in private threads",
+    "directtextchat": "direct messages",
+    "directgrouptextchat": "direct messages",
+    "guildprivatethread": "in private threads",
 }
-_THREADS = ("GuildPublicThread", "GuildNewsThread")
-_SPOKEN = ("Default", "Reply", "0", "19")
+_THREADS = ("guildpublicthread", "guildnewsthread")
+_SPOKEN = ("default", "reply", "0", "19")
 
 
 def read_chat_exporter(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
@@ -23,9 +23,10 @@ def read_chat_exporter(source: Source, skipped: Counter[str]) -> Iterator[Batch]
     guild, channel = fields.section(header, "guild"), fields.section(header, "channel")
     server, own_id = fields.snowflake(guild.get("id")), fields.snowflake(channel.get("id"))
     origin, thread = Origin(Kind.CHAT, own_id, server, fields.title(channel.get("name"))), None
-    if channel.get("type") in _THREADS and (parent := fields.snowflake(channel.get("categoryId"))):
+    kind = fields.keyword(channel.get("type"))
+    if kind in _THREADS and (parent := fields.snowflake(channel.get("categoryId"))):
         origin, thread = Origin(Kind.CHAT, parent, server, fields.title(channel.get("category"))), own_id
-    private = "direct messages" if str(guild.get("id")) == "0" else _PRIVATE.get(str(channel.get("type")))
+    private = "direct messages" if str(guild.get("id")) == "0" else _PRIVATE.get(kind)
 
     def convert(record: dict[str, Any]) -> Batch:
         if reason := private or _unwanted(record):
@@ -54,6 +55,6 @@ def _header(source: Source) -> dict[str, Any]:
 
 
 def _unwanted(record: dict[str, Any]) -> str | None:
-    if str(record.get("type", "Default")) not in _SPOKEN:
+    if fields.keyword(record.get("type", "default")) not in _SPOKEN:
         return "system messages"
-    return "from bots" if str(fields.section(record, "author").get("isBot")).lower() in ("true", "1") else None
+    return "from bots" if fields.keyword(fields.section(record, "author").get("isBot")) in ("true", "1") else None

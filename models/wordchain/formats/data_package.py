@@ -15,9 +15,9 @@ from wordchain.formats.sources import Source
 
 CHANNEL = "channel.json"
 LOGS = {"messages.json": read_array, "messages.csv": read_csv}
-_DIRECT = ("1", "3", "DM", "GROUP_DM")
-_PRIVATE_THREADS = ("12", "PRIVATE_THREAD", "GUILD_PRIVATE_THREAD")
-_THREADS = ("10", "11", "PUBLIC_THREAD", "GUILD_PUBLIC_THREAD", "ANNOUNCEMENT_THREAD", "GUILD_NEWS_THREAD")
+_DIRECT = ("1", "3", "dm", "groupdm")
+_PRIVATE_THREADS = ("12", "privatethread", "guildprivatethread")
+_THREADS = ("10", "11", "publicthread", "guildpublicthread", "announcementthread", "guildnewsthread")
 
 
 def package_roots(files: Mapping[PurePath, Source]) -> set[PurePath]:
@@ -50,13 +50,13 @@ def _details(source: Source) -> dict[str, Any]:
 def _origin(channel: dict[str, Any]) -> tuple[Origin, int | None]:
     """Where the messages belong, and their thread if its parent is known."""
     own_id, server = fields.snowflake(channel.get("id")), fields.snowflake(fields.section(channel, "guild").get("id"))
-    if str(channel.get("type")).upper() in _THREADS and (parent := fields.snowflake(channel.get("parent_id"))):
+    if fields.keyword(channel.get("type")) in _THREADS and (parent := fields.snowflake(channel.get("parent_id"))):
         return Origin(Kind.CHAT, parent, server), own_id
     return Origin(Kind.CHAT, own_id, server, fields.title(channel.get("name"))), None
 
 
 def _why_private(channel: dict[str, Any]) -> str | None:
-    kind = str(channel.get("type")).upper()
+    kind = fields.keyword(channel.get("type"))
     if kind in _DIRECT or channel.get("recipients") or (channel.get("type") is None and not channel.get("guild")):
         return "direct messages"
     return "in private threads" if kind in _PRIVATE_THREADS else None

@@ -23,11 +23,11 @@ _FOR_READING = re.compile(r"\s*<(!doctype html|html)|={20,}\nGuild: ", re.IGNORE
 
 def read_file(source: Source, mode: Mode, skipped: Counter[str]) -> Iterator[Batch]:
     head = source.head()
-    if source.suffix in _JSON_LINES:
+    if source.suffix in _JSON_LINES and not head.lstrip().startswith("["):
         return read_json_lines(source, skipped)
     if source.suffix in _CSV:
         return read_csv(source, skipped)
-    if source.suffix == ".json":
+    if source.suffix in {".json", *_JSON_LINES}:
         return _read_json(source, mode, skipped)
     if mode == "lines":
         if _FOR_READING.match(head):
@@ -48,6 +48,8 @@ def _starts_like_a_json_format(source: Source, head: str) -> bool:
 def _read_json(source: Source, mode: Mode, skipped: Counter[str]) -> Iterator[Batch]:
     stream = JsonStream(source.text(metered=False))
     model = Origin(Kind.EVENTS if mode == "events" else Kind.WALKS)
+    if not stream.peek():
+        raise Problem("the file is empty. Export or download it again.")
     if stream.peek() == "[":
         next(stream.items(), None)
         return read_model(source, model) if stream.peek() == "[" else records.read_array(source, skipped)

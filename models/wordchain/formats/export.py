@@ -15,6 +15,7 @@ from wordchain.message import EVENT_SEPARATOR
 from wordchain.spool import Spool
 
 _FULL = 0.93  # Parts are aimed at this share of their limit, so that few need a second try.
+_SURELY_OVER = 1.2  # More messages can happen to compress a little smaller, but not by this much.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def write_export_parts(
 
         # Draft ever more, until either everything fits or it is certain not to.
         start, count = 0, min(total, 2 * part_bytes * total // (snapshot.characters + 1) + 1)
-        while (size := drafted(0, count)) <= part_bytes and count < total:
+        while (size := drafted(0, count)) <= _SURELY_OVER * part_bytes and count < total:
             count = min(total, 2 * count)
         for parts_left in range(max_parts, 0, -1):
             while size > part_bytes and count > 1:

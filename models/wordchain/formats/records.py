@@ -26,7 +26,7 @@ _SPELLINGS = {  # The first one present is used.
 @lru_cache(maxsize=16)
 def layout(keys: tuple[str, ...]) -> dict[str, str]:
     """Which of a record's keys holds each field, whatever their case and spacing."""
-    plain = {"".join(filter(str.isalnum, key)).lower(): key for key in keys}
+    plain = {fields.keyword(key): key for key in keys}
     return {field: plain[key] for field, spellings in _SPELLINGS.items() for key in spellings[::-1] if key in plain}
 
 
@@ -41,7 +41,7 @@ def from_record(record: object, skipped: Counter[str], origin: Origin = CHAT) ->
     given = as_object(record)
     values = {field: given[key] for field, key in layout(tuple(given)).items()}
     if "content" not in values:
-        raise Problem('the message has no "content". Add it, or remove this record.')
+        raise Problem('the message has no "content" or "message". Add it, or remove this record.')
     if (channel := fields.name(values.get("channel"))) is not None:
         origin = replace(origin, channel=channel)
     message = Message(

@@ -19,6 +19,7 @@ CHUNK = 1 << 16
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 _DAMAGED = "the compressed data is cut short or damaged. Download or pack it again."
 _NOT_TEXT = "this is not UTF-8 text. If it is text in another encoding, save it as UTF-8."
+_NUL = "this is not UTF-8 text: it has a NUL byte. If it is text, save it as UTF-8 without NULs."
 
 
 def ignore_progress(_: int) -> None:
@@ -91,7 +92,7 @@ class Source:
                 chunk = decoder.decode(data, final=not data)
                 if "\0" in chunk:
                     line += chunk.count("\n", 0, chunk.index("\0"))
-                    raise Problem(_NOT_TEXT, f"line {line:,}")
+                    raise Problem(_NUL, f"line {line:,}")
                 line += data.count(b"\n")
                 if chunk:
                     yield chunk
