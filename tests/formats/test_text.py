@@ -34,6 +34,7 @@ def test_text_that_resembles_another_format(tmp_path: Path, first: str) -> None:
         ),
         ('"Stop!" she said. "Why?" Nobody knew.', ['"Stop!" she said.', '"Why?"', "Nobody knew."]),
         ("See fig. 3 for 2.5 more. No. Wait... what?", ["See fig. 3 for 2.5 more.", "No.", "Wait... what?"]),
+        ("'Mr. Grey is in.' It is ANN'S. Go.", ["'Mr. Grey is in.'", "It is ANN'S.", "Go."]),
         ("II. The Storm", ["II. The Storm"]),
         (
             "雨が降\nった。「本当？」と聞いた。“好。”走吧！",

@@ -14,7 +14,7 @@ _STOP = re.compile(
 )
 _ABBREVIATION = re.compile(
     r"""
-    (?<![\w.'’])
+    (?<![\w.]) (?<!\w['’])
     (?: Mrs? | Ms | Mx | Messrs | Mme | Mlle | Dr | Prof | Rev | Hon | Sra? | Jr | St | Mt | Capt | Col | Gen | Lt | Sgt
       | Gov | Sen | vs | cf | viz | (?:[^\W\d]\.)+[^\W\d] | (?!I)[A-ZА-Я]
     )\Z
