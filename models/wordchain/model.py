@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from weakref import finalize
 
 from wordchain.chain import Chain
-from wordchain.cleaning import MAX_LENGTH, cleaned
+from wordchain.cleaning import MAX_LENGTH, clean, cleaned
 from wordchain.errors import InputError
 from wordchain.message import EVENT_SEPARATOR, Author, Message, author_named
 from wordchain.speech import replies
@@ -119,8 +119,8 @@ class Model:
         """How well each order predicts the test items, or else a tenth of the model that is held out."""
         from wordchain.evaluation import evaluate
 
-        texts = test and (cleaned(Message(item)).text if isinstance(item, str) else _events(item) for item in test)
-        batches = None if texts is None else batched(filter(None, texts), BULK)
+        texts = (clean(item)[0] if isinstance(item, str) else _events(item) for item in test or ())
+        batches = None if test is None else batched(texts, BULK)
         return evaluate(self._store.all_texts(), batches, tokeniser=self._store.tokeniser, rng=self.rng)
 
     @contextmanager

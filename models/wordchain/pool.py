@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 
 import aiosqlite
 
+from wordchain.errors import WordchainError
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
 
@@ -51,6 +52,7 @@ class Pool:
 
     def __init__(self, limit: int = MAX_OPEN) -> None:
         self._limit, self._lent = limit, 0
+        self._is_closed = False
         self._idle: list[_Connection] = []
         self._returned = asyncio.Condition()
         self._tasks: set[asyncio.Task[object]] = set()
@@ -84,10 +86,13 @@ class Pool:
         await self._close_idle(lambda idle: idle.path == path if path else not idle.is_current())
 
     async def close(self) -> None:
+        self._is_closed = True
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._close_idle(lambda _: True)
 
     async def _run(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
+        if self._is_closed:
+            raise WordchainError("The stores have been closed.")
         # A thread cannot be cancelled, so its connections must stay lent even if the caller gives up.
         task = asyncio.create_task(self._lend(paths, create, work))
         self._tasks.add(task)

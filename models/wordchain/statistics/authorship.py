@@ -5,7 +5,7 @@ priors). The prior chance of a candidate is their share of the messages.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -36,7 +36,7 @@ class Guess:
     stores: list[tuple[Path, float]]
 
 
-def who(chain: Chain, text: str, *, order: int = 2, among: Collection[Author] | None = None) -> Guess:
+def who(chain: Chain, text: str, *, order: int = 2, may_name: Callable[[Author], bool] = lambda member: True) -> Guess:
     keys = (EDGE, *keys_typed(chain, text)[:MAX_STEPS], EDGE)
     if not any(chain.knows((key,)) for key in keys[1:-1]):
         return Guess([], [])
@@ -47,7 +47,7 @@ def who(chain: Chain, text: str, *, order: int = 2, among: Collection[Author] | 
         authors = store.authors()
         store_sizes.append(sum(n + size for _, n, size in authors))
         for author, n, size in authors:
-            if author != NO_AUTHOR and (among is None or author in among):
+            if author != NO_AUTHOR and may_name(author):
                 messages[author] += n
                 tokens[author] += n + size
     members = tuple(author for author, _ in messages.most_common(MAX_MEMBERS))

@@ -63,7 +63,7 @@ def among(seqs: Seqs, wanted: Seqs) -> NDArray[np.bool_]:
 def distinct(seqs: Seqs) -> Seqs:
     """Each seq once, in order."""
     ordered = np.sort(seqs)
-    return ordered[np.diff(ordered, prepend=np.uint32(0)) != 0]
+    return ordered.compress(np.diff(ordered, prepend=np.uint32(0)) != 0)
 
 
 def _hash(key: str) -> int:

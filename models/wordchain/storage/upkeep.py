@@ -34,6 +34,7 @@ def compact(store: Store) -> None:
             store.db.execute("DELETE FROM messages WHERE text IS NULL AND id IS NULL")
         store.db.execute("VACUUM")
         store.set_note("forgotten", 0)
+    scrub(store)
 
 
 def back_up(store: Store, target: Path) -> None:

@@ -1,0 +1,3 @@
+from markovcord.cli import main
+
+main()

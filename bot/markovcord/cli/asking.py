@@ -1,0 +1,200 @@
+"""Commands that put a question to a model."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Annotated, TypeVar
+
+import typer
+
+from markovcord.cli.console import replacing, show, show_json, table, warn
+from markovcord.cli.options import AsJson, FromStdin, Order, RngSeed, Target, Words
+from markovcord.commands.wording import counted, one_in, percent
+from markovcord.folder import channel_of
+from markovcord.service.asking import MAX_CHANNELS, Scope, ask, survey
+from wordchain.chain import Chain
+from wordchain.errors import InputError
+from wordchain.speech import replies
+from wordchain.speech.replies import POEM_LINES, Reply
+from wordchain.statistics import authorship, prediction
+from wordchain.statistics.surroundings import surroundings
+
+T = TypeVar("T")
+
+Member = Annotated[str | None, typer.Option(metavar="ID", help="Use only this member's messages.")]
+
+
+async def say(
+    target: Target,
+    words: Words = None,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many sentences.")] = 1,
+    order: Order = 2,
+    rng_seed: RngSeed = None,
+    member: Member = None,
+    raw: Annotated[bool, typer.Option("--raw", help="The plain Monte Carlo walk, which may quote.")] = False,
+    stdin: FromStdin = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say a new sentence with the words in it."""
+    speak = partial(replies.raw_reply if raw else replies.reply, rng=Random(rng_seed), order=order)
+    scope, said_nothing = _scope(target, member), False
+    for prompt in _prompts(words, stdin):
+        for number in range(count):
+            answer = await _ask(target, scope, speak, prompt)
+            said_nothing |= not answer
+            _show_reply(answer, as_json, is_placeholder=stdin, is_first=not number)
+    if said_nothing and not (stdin or as_json):
+        raise InputError(await _too_little(target, scope))
+
+
+async def poem(
+    target: Target,
+    words: Words = None,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=1, max=1000, help="How many lines.")] = POEM_LINES,
+    order: Order = 2,
+    rng_seed: RngSeed = None,
+    member: Member = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a stanza of different, new lines."""
+    scope = _scope(target, member)
+    stanza = await _ask(
+        target, scope, partial(replies.poem, rng=Random(rng_seed), lines=lines, order=order), _text(words)
+    )
+    _show_reply(stanza, as_json, is_placeholder=False, is_first=True)
+    if not (stanza or as_json):
+        raise InputError(await _too_little(target, scope))
+    if stanza and (made := len(str(stanza).split("\n"))) < lines:
+        warn(f"The model has only enough for {counted(made, 'new line')}.")
+
+
+async def next_(
+    target: Target,
+    words: Words = None,
+    order: Order = 2,
+    top: Annotated[
+        int | None, typer.Option(min=1, help="How many, ties included. Default: 10, or all in JSON.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what follows and what precedes the words. With none, show how messages start."""
+    question = partial(prediction.predict, order=order, top=top or (None if as_json else 10))
+    found = await _ask(target, _scope(target), question, _text(words))
+    if as_json:
+        return show_json({name: list(map(vars, options)) for name, options in vars(found).items()})
+    if not (found.next or found.previous):
+        raise InputError("The model has never seen that." + " Try --order 1, or fewer words." * (len(words or ()) > 1))
+    rows = [
+        (title * (not n), option.word or edge, f"{option.count:,}", percent(option.probability))
+        for title, options, edge in (("next", found.next, "(end)"), ("previous", found.previous, "(start)"))
+        for n, option in enumerate(options)
+    ]
+    return table(rows, "<<>>")
+
+
+async def odds(target: Target, text: Words = None, order: Order = 2, as_json: AsJson = False) -> None:
+    """Show the exact chance of a text, step by step from start to end."""
+    found = await _ask(target, _scope(target), partial(prediction.odds, order=order), _text(text))
+    if as_json:
+        return show_json(asdict(found))
+    rows = [
+        (
+            " ".join(word or "(start)" for word in step.after),
+            f"→ {step.word or '(end)'}",
+            f"{step.count:,} of {step.total:,}",
+            percent(step.probability),
+        )
+        for step in found.steps
+    ]
+    table(rows, "><>>")
+    return show("Probability: " + ("0" if found.log10 is None else f"{found.probability:.6g} ({one_in(found.log10)})"))
+
+
+async def who(
+    target: Target, text: Words = None, order: Order = 2, stdin: FromStdin = False, as_json: AsJson = False
+) -> None:
+    """Rank the members, and the channels, that a text sounds like."""
+    if not (text or stdin):
+        raise InputError("Give a text, or --stdin.")
+    scope = _scope(target)
+    paths = [target.service.folder.store(target.server, channel) for channel in target.channels()]
+    names = await survey(target.service, paths, lambda store: store.note("name"))
+    for prompt in _prompts(text, stdin):
+        guess = await _ask(target, scope, partial(authorship.who, order=order), prompt)
+        if as_json:
+            members = [{"id": str(member), "probability": p} for member, p in guess.members]
+            channels = [
+                {"id": str(channel_of(path)), "name": names.get(path), "probability": p} for path, p in guess.stores
+            ]
+            show_json({"members": members, "channels": channels})
+        else:
+            ranked = [f"{member} {percent(p)}" for member, p in guess.members[:5]]
+            places = [f"#{names.get(path) or channel_of(path)} {percent(p)}" for path, p in guess.stores[:5]]
+            parts = [", ".join(ranked) or "No author is known.", *[", ".join(places)] * (len(places) > 1)]
+            show("; ".join(parts) if guess.stores else "None of those words is known.")
+
+
+async def graph(
+    target: Target,
+    words: Words = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .png or .svg.")] = Path("chain.png"),
+    order: Order = 1,
+    matrix: Annotated[bool, typer.Option("--matrix", help="Draw the scoring matrix.")] = False,
+) -> None:
+    """Draw the chain around the words, or from its start."""
+    from wordchain.pictures import draw_graph, draw_matrix
+
+    if output.suffix.lower() not in (".png", ".svg"):
+        raise InputError(f"Cannot draw {output}: the name must end in .png or .svg.")
+    diagram = await _ask(target, _scope(target), partial(surroundings, order=order), _text(words))
+    if not diagram.arrows:
+        raise InputError("The model has never seen those words.")
+    with replacing(output) as file:
+        file.write(
+            (draw_matrix if matrix else draw_graph)(diagram, "svg" if output.suffix.lower() == ".svg" else "png")
+        )
+    show(f"Drew {output}.")
+
+
+def _text(words: list[str] | None) -> str:
+    return " ".join(words or ()).encode(errors="replace").decode()
+
+
+def _prompts(words: list[str] | None, stdin: bool) -> Iterable[str]:
+    if stdin and words:
+        raise InputError("Give words or --stdin, not both.")
+    return map(str.strip, sys.stdin) if stdin else [_text(words)]
+
+
+def _scope(target: Target, member: str | None = None) -> Scope:
+    scope = target.scope(member)
+    if len(scope.others()) > MAX_CHANNELS:
+        warn(f"Using {MAX_CHANNELS} of {len(scope.others()):,} channels: those with the words, then the largest.")
+    return scope
+
+
+async def _ask(target: Target, scope: Scope, question: Callable[[Chain, str], T], text: str) -> T:
+    answer = await ask(target.service, scope, text, lambda chain: question(chain, text))
+    while target.service.health.troubles:
+        path, cause = target.service.health.troubles.popitem()
+        warn(f"Left out {path}: {cause}")
+    return answer
+
+
+def _show_reply(answer: Reply, as_json: bool, *, is_placeholder: bool, is_first: bool) -> None:
+    if as_json:
+        show_json({"text": answer.text, "used": answer.used, "unknown": answer.unknown, "order": answer.order})
+        return
+    if answer or is_placeholder:
+        show(str(answer))
+    if answer.unknown and is_first:
+        warn(f"New to the model: {', '.join(answer.unknown)}")
+
+
+async def _too_little(target: Target, scope: Scope) -> str:
+    size = await ask(target.service, scope, "", Chain.size)
+    whose = "" if scope.member is None else f" from {scope.member}"
+    return f"With {counted(size, 'message')} learned{whose}, nothing new can be said. Learn more, or try `say --raw`."

@@ -1,0 +1,77 @@
+"""Commands that talk to Discord."""
+
+import logging
+import os
+import re
+import shutil
+import sys
+from tempfile import TemporaryFile
+from typing import Annotated
+
+import typer
+
+from markovcord.cli.console import show
+from markovcord.config import Config
+from markovcord.exits import Exit, Failure
+from markovcord.folder import DataFolder
+from wordchain.storage.schema import reporting
+
+
+async def run(
+    config: Config,
+    shards: Annotated[str | None, typer.Option(metavar="IDS", help="This process's shards, as in 0,1 or 0-3.")] = None,
+    shard_count: Annotated[int | None, typer.Option(min=1, help="Shards in all. Default: Discord's advice.")] = None,
+) -> None:
+    """Run the bot, with the token in DISCORD_TOKEN."""
+    ids, token = _shard_ids(shards, shard_count), _token()
+    from markovcord.plugin.standalone import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("markovcord").setLevel(config.log_level.upper())
+    # The libraries stay at warnings, since their debug logs hold messages. The bot has no use for voice.
+    logging.getLogger("discord.client").addFilter(lambda record: "voice will NOT" not in record.getMessage())
+    sys.setswitchinterval(0.001)  # Lets writes through while a flood of messages keeps the event loop busy.
+    await serve(config, token, ids, shard_count)
+
+
+async def doctor(config: Config) -> None:
+    """Test the set-up: config, data folder, token and intent."""
+    show("Config: fine.")
+    folder = DataFolder(config.data_dir)
+    folder.prepare()
+    with reporting(folder.root), TemporaryFile(dir=folder.root):
+        free = shutil.disk_usage(folder.root).free
+    show(f"Data folder: {folder.root} is writable, with {free / 1e9:,.1f} GB free.")
+    if os.name == "posix" and folder.root.stat().st_mode & 0o077:
+        show("  Other users can see which servers it holds. `chmod 700` on it stops that.")
+    token = _token()
+    from markovcord.plugin.standalone import examine
+
+    logging.getLogger("discord").setLevel(logging.ERROR)
+    show(f"Token and Message Content intent: fine.\nInvite the bot: {await examine(token)}")
+
+
+def _token() -> str:
+    token = os.environ.get("DISCORD_TOKEN", "").strip().strip("\"'").removeprefix("Bot ")
+    if not token:
+        raise Failure(
+            Exit.NO_TOKEN,
+            "DISCORD_TOKEN is not set. Set it to the token under Bot at https://discord.com/developers/applications.",
+        )
+    if not re.fullmatch(r"[!-~]+", token):
+        raise Failure(Exit.BAD_TOKEN, "DISCORD_TOKEN holds more than a token. Copy it again, with nothing around it.")
+    return token
+
+
+def _shard_ids(text: str | None, count: int | None) -> list[int] | None:
+    if text is None:
+        return None
+    if count is None:
+        raise Failure(Exit.USAGE, "--shards needs --shard-count, the number of shards in all processes.")
+    ids: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{1,6})(?:-(\d{1,6}))?\s*", part)
+        if not found or not int(found[1]) <= int(found[2] or found[1]) < count:
+            raise Failure(Exit.USAGE, f"--shards takes numbers from 0 to {count - 1}, as in 0,1 or 0-3.")
+        ids.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return sorted(ids)

@@ -1,0 +1,158 @@
+"""Commands that look after the data folder. All are safe while the bot runs."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from markovcord.cli.console import replacing, show, show_json, table, warn
+from markovcord.cli.options import AsJson, Target
+from markovcord.commands.wording import counted, unfinished
+from markovcord.folder import channel_of
+from markovcord.service import erasure, maintenance
+from markovcord.service.asking import survey
+from markovcord.service.bulk import with_texts
+from markovcord.service.core import Service
+from markovcord.service.erasure import Erasure, Outcome
+from markovcord.service.importing import imports
+from wordchain.errors import InputError, StoreError
+from wordchain.formats import write_export
+from wordchain.message import Author, author_named
+from wordchain.storage.store import NO_AUTHOR, Store
+
+
+async def stats(target: Target, as_json: AsJson = False) -> None:
+    """Show what a model holds."""
+    service, members = target.service, set[Author]()
+
+    def describe(store: Store) -> dict[str, Any]:
+        authors = store.authors()
+        members.update(author for author, _, _ in authors if author != NO_AUTHOR)
+        return {
+            "id": str(channel_of(store.path)),
+            "name": store.note("name"),
+            "messages": len(store),
+            "tokens": sum(tokens for _, _, tokens in authors),
+            "bytes": store.path.stat().st_size,
+        }
+
+    found = await survey(service, [service.folder.store(target.server, id) for id in target.channels()], describe)
+    channels = list(found.values())
+    totals = {name: sum(channel[name] for channel in channels) for name in ("messages", "tokens", "bytes")}
+    imported = await imports(service, target.server, list(map(channel_of, found)))
+    if as_json:
+        entries = [{"id": entry.label, "file": entry.name, "at": int(entry.at)} for entry in imported]
+        show_json({**totals, "members": len(members), "channels": channels, "imports": entries})
+    else:
+        show(
+            f"{counted(totals['messages'], 'message')} and {counted(totals['tokens'], 'token')} from "
+            f"{counted(len(members), 'member')}, in {totals['bytes'] / 1e6:,.1f} MB under {service.folder.root}."
+        )
+        if len(channels) > 1:
+            rows = [(one["id"], one["name"] or "", f"{one['messages']:,}") for one in channels]
+            table([("channel", "name", "messages"), *rows], "<<>")
+        for entry in imported:
+            show(f"Import {entry.label}, {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.at))}: {entry.name}")
+        if target.named_server is None and (servers := list(filter(None, service.folder.servers()))):
+            show(f"Servers, for --server: {', '.join(map(str, servers))}")
+    _fail_if_any([StoreError(*trouble) for trouble in service.health.troubles.items()])
+
+
+async def export(
+    target: Target, output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.zip", help="Where to write.")]
+) -> None:
+    """Write a model's word counts as a zip, which `learn` and markovify can read."""
+    names: dict[int, str | None] = dict.fromkeys(target.existing())
+    with replacing(output) as file:
+        count = await with_texts(target.service, target.server, names, lambda it: write_export(file, target.server, it))
+    show(f"Exported {counted(count, 'message')} to {output}.")
+
+
+async def forget(
+    target: Target,
+    member: Annotated[str | None, typer.Option(metavar="ID", help="Only this member's messages.")] = None,
+    optout: Annotated[bool, typer.Option("--optout", help="Also stop learning from the member.")] = False,
+    message: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Only this message.")] = None,
+    label: Annotated[str | None, typer.Option("--import", metavar="ID", help="Undo an import, or the `last`.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase a whole model without asking.")] = False,
+) -> None:
+    """Erase a member, a message, an import, a channel or a server."""
+    if sum(choice is not None for choice in (member, message, label)) > 1:
+        raise InputError("Choose one of --member, --message and --import.")
+    if optout and (member is None or target.channel is not None):
+        raise InputError("--optout needs --member, and holds for the whole server, so it takes no --channel.")
+    service, server, where = target.service, target.server, "" if target.channel is None else str(target.channel)
+    channels = target.channels() if optout else target.existing()
+    outcome: Outcome
+    if member is not None and not where:
+        outcome = await (erasure.opt_out if optout else erasure.erase_member)(service, server, author_named(member))
+    else:
+        if member is not None:
+            what = Erasure("member", member, where)
+        elif message is not None:
+            what = Erasure("message", str(message), where)
+        elif label is not None:
+            what = Erasure("import", await _import_named(service, server, channels, label), where)
+        else:
+            _confirm(f"Erase everything learned in {counted(len(channels), 'channel')}?", yes)
+            what = Erasure("channel", channel=where)
+        outcome = await erasure.erase(service, server, what)
+    show(f"Erased {counted(outcome.messages, 'message')}.")
+    _fail_if_any(outcome.failures, unfinished(outcome) + " Or run this again.")
+
+
+async def _import_named(service: Service, server: int, channels: list[int], label: str) -> str:
+    found = await imports(service, server, channels)
+    matches = [entry.label for entry in found if label in ("last", entry.label) or Path(label).name == entry.name]
+    if not matches:
+        raise InputError(f"There is no import {label}. `markovcord stats` lists them.")
+    return matches[-1]
+
+
+def _confirm(question: str, is_agreed: bool) -> None:
+    if not is_agreed and not sys.stdin.isatty():
+        raise InputError(f"{question} Add --yes to confirm.")
+    if not is_agreed:
+        typer.confirm(question, abort=True, err=True)
+
+
+async def backup(service: Service, folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
+    """Copy the data folder. To restore it, stop the bot and use the copy as the data folder."""
+    if not service.folder.servers():
+        raise InputError(f"There is nothing in {service.folder.root} to back up.")
+    copied, failures = await maintenance.back_up(service, folder)
+    show(f"Copied {counted(copied, 'store')} to {folder}.")
+    _fail_if_any(failures, "Those are missing from the backup.")
+
+
+async def check(
+    target: Target, repair: Annotated[bool, typer.Option("--repair", help="Rebuild faulty indexes.")] = False
+) -> None:
+    """Verify every store and settings file, or only those named."""
+    service, faults, count = target.service, [], 0
+    is_named = target.named_server is not None or target.channel is not None
+    for server in [target.server] if is_named else service.folder.servers():
+        try:
+            service.settings.get(server)
+        except StoreError as error:
+            faults.append(error)
+        for channel in target.existing() if is_named else service.folder.channels(server):
+            count += 1
+            path = service.folder.store(server, channel)
+            problems, is_repaired = await maintenance.check(service, path, repair=repair)
+            if is_repaired:
+                show(f"{path}: repaired ({'; '.join(problems)}).")
+            elif problems:
+                faults.append(StoreError(path, "; ".join(problems)))
+    show(f"Checked {counted(count, 'store')}: {f'{len(faults):,} faulty' if faults else 'all sound'}.")
+    _fail_if_any(
+        faults, "Restore those from a backup." if repair else "`markovcord check --repair` can rebuild an index."
+    )
+
+
+def _fail_if_any(failures: list[StoreError], advice: str = "") -> None:
+    if failures:
+        warn("\n".join([*(f"markovcord: {failure}" for failure in failures), advice]).strip())
+        raise typer.Exit(1)

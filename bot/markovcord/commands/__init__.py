@@ -1,0 +1,1 @@
+"""The chat commands. Discord's prefix and slash forms and the terminal chat all run these."""

@@ -1,0 +1,53 @@
+"""Small pieces of presentation, shared by the chat commands and the command line."""
+
+import re
+from collections import Counter
+
+from markovcord.service.erasure import Outcome
+
+SMALL = "-# "
+"""Starts a line of small print."""
+
+ANONYMOUS = "Some of it names no author, so it cannot be erased member by member, only all together."
+
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With nothing that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def code(text: str) -> str:
+    """Somebody's text as a short code span, where markdown, links and mentions do nothing."""
+    shown = " ".join(text.replace("`", "ˋ").split())
+    return f"`{shown[:39] + '…' if len(shown) > 40 else shown or ' '}`"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    size, unit = (3600, "hour") if seconds >= 7200 else (60, "minute") if seconds >= 120 else (1, "second")
+    return counted(round(seconds / size), unit)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%" if share == 0 or share >= 1e-4 else "<0.01%"
+
+
+def one_in(log10: float) -> str:
+    return (
+        f"1 in {10**-log10:,.{1 if log10 > -1 else 0}f}".removesuffix(".0") if log10 > -15 else f"1 in 10^{-log10:.0f}"
+    )
+
+
+def skips(skipped: Counter[str]) -> list[str]:
+    return [f"Skipped {number:,} {reason}." for reason, number in (+skipped).most_common()]
+
+
+def unfinished(outcome: Outcome) -> str:
+    """What to say of an erasure that partly failed, or nothing. Chat gets no count, which would span channels."""
+    causes = "; ".join(dict.fromkeys(failure.cause for failure in outcome.failures))
+    return f"The erasure is not complete ({causes}). The bot will keep trying until it is." if causes else ""

@@ -1,0 +1,1 @@
+"""The Discord side: a cog that any discord.py bot can load, and a bot of its own."""

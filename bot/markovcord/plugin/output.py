@@ -1,0 +1,53 @@
+"""Everything the bot says goes through here, so that nothing pings, unfurls or runs too long."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import discord
+
+from markovcord.commands.dispatch import attempt
+from markovcord.commands.place import Upload
+
+MAX_LENGTH = 2000
+
+_MASS_MENTION = re.compile(r"@(?=everyone|here)")
+
+
+def editing(text: str) -> dict[str, Any]:
+    """Arguments for editing a message."""
+    text = _MASS_MENTION.sub("@\u200b", text)
+    if len(encoded := text.encode("utf-16-le", "replace")) > 2 * MAX_LENGTH:
+        text = encoded[: 2 * MAX_LENGTH - 2].decode("utf-16-le", "ignore") + "…"
+    return {"content": text, "allowed_mentions": discord.AllowedMentions.none()}
+
+
+def sending(text: str, upload: Upload | None = None) -> dict[str, Any]:
+    """Arguments for sending one."""
+    file = {"file": discord.File(upload.content, upload.name)} if upload else {}  # type: ignore[arg-type]
+    return {**editing(text), "suppress_embeds": True, **file}
+
+
+class Confirmation(discord.ui.View):
+    """Two buttons that only one member can press, once."""
+
+    def __init__(self, member: int, action: Callable[[], Awaitable[str]]) -> None:
+        super().__init__(timeout=60)
+        self._member, self._action = member, action
+
+    async def interaction_check(self, interaction: discord.Interaction, /) -> bool:
+        is_theirs = interaction.user.id == self._member and interaction.permissions.manage_guild
+        if not is_theirs:
+            await interaction.response.send_message(**sending("Only the admin who asked can answer."), ephemeral=True)
+        return is_theirs
+
+    @discord.ui.button(label="Erase", style=discord.ButtonStyle.danger)
+    async def erase(self, interaction: discord.Interaction, _: "discord.ui.Button[Confirmation]") -> None:
+        self.stop()
+        await interaction.response.edit_message(**editing("Erasing…"), view=None)
+        await interaction.edit_original_response(**editing(await attempt(self._action()) or ""))
+
+    @discord.ui.button(label="Cancel")
+    async def cancel(self, interaction: discord.Interaction, _: "discord.ui.Button[Confirmation]") -> None:
+        self.stop()
+        await interaction.response.edit_message(**editing("Cancelled. Nothing was erased."), view=None)

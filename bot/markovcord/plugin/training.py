@@ -1,0 +1,158 @@
+"""`!chain train`: read whole histories, newest first, in the background, and carry on after a restart."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import discord
+from discord.abc import GuildChannel
+from discord.ext import commands
+
+from markovcord.commands.place import Refusal
+from markovcord.commands.wording import counted, duration
+from markovcord.plugin.audience import can_read
+from markovcord.plugin.following import Follower
+from markovcord.plugin.messages import learns_in, thread_of
+from markovcord.plugin.output import editing, sending
+from markovcord.plugin.reading import Reader, Source, sources_of
+from markovcord.plugin.tasks import Tasks
+from markovcord.service import history
+from markovcord.service.core import Service
+from markovcord.service.history import DONE
+from markovcord.settings import Settings
+from wordchain.errors import StoreError
+from wordchain.tokens import TEXT
+
+_CHANNELS_AT_ONCE = 8  # In all servers. Discord limits each channel, and discord.py waits as it is told to.
+_REPORT_SECONDS = 4
+_NO_PERMISSION = "I need View Channel and Read Message History there."
+
+
+@dataclass
+class _Progress:
+    shares: dict[int, float]  # How much of each channel's lifetime has been read.
+    began: float = field(default_factory=time.monotonic)
+    read: int = 0
+    learned: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def text(self, heading: str, is_running: bool = False) -> str:
+        seconds, share = max(time.monotonic() - self.began, 0.001), sum(self.shares.values()) / len(self.shares)
+        parts = [
+            f"{counted(self.read, 'message')} read",
+            f"{self.learned:,} new",
+            f"{self.read / seconds:,.0f} a second",
+        ]
+        if is_running and share > 0:
+            parts.append(f"about {duration(seconds * (1 - share) / share)} left")
+        return "\n".join([f"{heading}: {', '.join(parts)}.", *(f"⚠️ {problem}" for problem in self.problems[:15])])
+
+
+class Trainer:
+    def __init__(self, bot: commands.Bot, service: Service, follower: Follower, tasks: Tasks) -> None:
+        self._bot, self._service, self._follower, self._tasks = bot, service, follower, tasks
+        self._jobs: dict[int, asyncio.Task[None]] = {}
+        self._starting = asyncio.Lock()
+        self._turns = asyncio.Semaphore(_CHANNELS_AT_ONCE)
+
+    async def start(self, guild: discord.Guild, channels: list[int], room: discord.abc.Messageable) -> None:
+        async with self._starting:
+            if self._is_running(guild):
+                raise Refusal("I am already reading history in this server. Wait for that, or stop it first.")
+            where = []
+            with suppress(discord.HTTPException):
+                message = await room.send(**sending(f"Reading the history of {counted(len(channels), 'channel')}…"))
+                where = [message.channel.id, message.id]
+            await self._service.update(guild.id, lambda settings: _plan(settings, channels, where))
+            self.resume(guild)
+
+    def resume(self, guild: discord.Guild) -> None:
+        settings = self._service.settings.get(guild.id)
+        if settings.training and not self._is_running(guild):
+            self._jobs[guild.id] = self._tasks.start("read the history", self._run(guild.id, settings))
+
+    async def stop(self, guild: discord.Guild) -> bool:
+        was_running = self._is_running(guild)
+        if job := self._jobs.pop(guild.id, None):
+            job.cancel()
+            await asyncio.wait([job])
+        await self._service.update(guild.id, lambda settings: _plan(settings, [], []))
+        return was_running
+
+    def _is_running(self, guild: discord.Guild) -> bool:
+        return guild.id in self._jobs and not self._jobs[guild.id].done()
+
+    async def _run(self, server: int, settings: Settings) -> None:
+        progress = _Progress(dict.fromkeys(settings.training, 0.0))
+        work = asyncio.gather(*(self._train(server, channel, progress) for channel in settings.training))
+        heading = "Paused"
+        try:
+            while not (await asyncio.wait([work], timeout=_REPORT_SECONDS))[0]:
+                await self._report(settings.progress_message, progress.text("Reading the history", is_running=True))
+            await work
+            heading = "Finished, but not everywhere" if progress.problems else "Finished"
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+            await self._report(settings.progress_message, progress.text(heading))
+
+    async def _report(self, where: list[int], text: str) -> None:
+        if where:
+            with suppress(discord.HTTPException, OSError, TimeoutError):
+                message = self._bot.get_partial_messageable(where[0]).get_partial_message(where[1])
+                await asyncio.wait_for(message.edit(**editing(text)), _REPORT_SECONDS)
+
+    async def _train(self, server: int, channel: int, progress: _Progress) -> None:
+        try:
+            await self._read_channel(channel, progress)
+        except Refusal as refusal:
+            progress.problems.append(f"<#{channel}>: {refusal}")
+        except discord.Forbidden:
+            progress.problems.append(f"<#{channel}>: {_NO_PERMISSION}")
+        except StoreError as error:
+            progress.problems.append(f"<#{channel}>: its store is in trouble ({error.cause}).")
+        except (discord.HTTPException, OSError):
+            progress.problems.append(f"<#{channel}>: Discord stopped answering. Train again to carry on from there.")
+        progress.shares[channel] = 1
+        await self._service.update(server, lambda settings: settings.mark("training", channel, False))
+
+    def _home(self, channel: int) -> GuildChannel:
+        """The channel as it is now, if its history may still be read."""
+        home = self._bot.get_channel(channel)
+        if not isinstance(home, GuildChannel) or not can_read(home, home.guild.me):
+            raise Refusal(_NO_PERMISSION)
+        if not learns_in(self._service, home):
+            raise Refusal("learning is off there.")
+        return home
+
+    async def _read_channel(self, channel: int, progress: _Progress) -> None:
+        home = self._home(channel)
+        reader = Reader(self._bot, self._service, home)
+        await self._service.writer.write(reader.path, lambda store: store.expect(TEXT), create=True)
+        await self._follower.review(home.guild, [channel])
+        listed = set()
+        async for source in sources_of(home):
+            listed.add(source.id)
+            with suppress(discord.NotFound):  # Deleted since it was listed.
+                await self._read_source(reader, channel, source, progress)
+        await reader.drop_deleted_threads(listed)
+        await history.end_pass(self._service, reader.path)
+
+    async def _read_source(self, reader: Reader, channel: int, source: Source, progress: _Progress) -> None:
+        cursor = await history.cursor(self._service, reader.path, thread_of(source))
+        newest = cursor
+        while cursor != DONE:
+            async with self._turns:
+                self._home(channel)
+                if not reader.path.exists():
+                    raise Refusal("it was erased meanwhile.")
+                cursor, read, learned = await reader.backwards(source, cursor, train=True)
+            progress.read, progress.learned = progress.read + read, progress.learned + learned
+            newest = newest or cursor
+            if source.id == channel and newest > cursor > channel:  # Ids rise with time.
+                progress.shares[channel] = (newest - cursor) / (newest - channel)
+
+
+def _plan(settings: Settings, channels: list[int], progress_message: list[int]) -> None:
+    settings.training, settings.progress_message = list(channels), progress_message

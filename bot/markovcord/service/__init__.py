@@ -1,0 +1,1 @@
+"""Everything the product does, for Discord, the terminal chat and the command line alike."""

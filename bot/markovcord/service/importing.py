@@ -1,0 +1,202 @@
+"""Learning from files.
+
+A file is read to its end into scratch space before any store is touched, so a bad one changes nothing. It is then
+written in short transactions, so the bot is never locked out for long.
+"""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+import orjson
+
+from markovcord.folder import channel_id
+from markovcord.service.asking import survey
+from markovcord.service.core import Service
+from markovcord.settings import Settings
+from wordchain import formats
+from wordchain.cleaning import MAX_LENGTH, clean
+from wordchain.errors import InputError
+from wordchain.formats import Kind, Mode, Origin
+from wordchain.message import Message
+from wordchain.spool import Spool
+from wordchain.storage import ledger, upkeep
+from wordchain.storage.store import BULK, Store
+from wordchain.tokens import EVENTS, TEXT, Tokeniser
+
+Route = Callable[[Origin], int | str]
+"""The channel that an origin's text goes to or, as a string, the reason why it is skipped."""
+
+UNKNOWN_PLACE = 0
+"""A message that was imported from elsewhere has that place as its thread, or this."""
+
+
+@dataclass
+class Report:
+    label: str = ""  # Names the import, to undo it.
+    learned: int = 0
+    channels: list[int] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    is_anonymous: bool = False  # Some of it has no author.
+
+
+class Progress(NamedTuple):
+    read: Callable[[int], None] = lambda size: None  # Bytes.
+    staged: Callable[[int], None] = lambda total: None  # Messages.
+    written: Callable[[int], None] = lambda count: None
+
+
+@dataclass
+class _Pile:
+    """What one channel is to get."""
+
+    tokeniser: Tokeniser
+    name: str | None = None
+    size: int = 0
+    origins: set[int] = field(default_factory=set)  # Other channels whose message ids are in it.
+    digest: Any = field(default_factory=hashlib.sha256)
+
+
+async def import_file(
+    service: Service, server: int, path: Path, route: Route, mode: Mode = "lines", progress: Progress | None = None
+) -> Report:
+    job = _Import(service, server, progress or Progress())
+    with closing(job.spool):
+        await job.stage(path, mode, route)
+        await job.write(path.name)
+    return job.report
+
+
+async def imports(service: Service, server: int, channels: list[int]) -> list[ledger.Import]:
+    """What has been imported into these channels, oldest first."""
+    found = await survey(service, [service.folder.store(server, channel) for channel in channels], ledger.imports)
+    return list({entry.label: entry for entry in sorted(entry for some in found.values() for entry in some)}.values())
+
+
+class _Import:
+    def __init__(self, service: Service, server: int, progress: Progress) -> None:
+        self._service, self._server, self._progress = service, server, progress
+        self._piles: dict[int, _Pile] = {}
+        self._stop = Event()
+        self.spool: Spool[list[tuple[Any, ...]]] = Spool()
+        self.report = Report()
+
+    async def stage(self, path: Path, mode: Mode, route: Route) -> None:
+        def read() -> None:
+            for origin, messages in formats.read(
+                path, mode=mode, skipped=self.report.skipped, progress=self._progress.read
+            ):
+                if self._stop.is_set():
+                    return
+                if isinstance(channel := route(origin), str):
+                    self.report.skipped[channel] += len(messages)
+                else:
+                    self._stage(origin, channel, messages)
+
+        reading = asyncio.create_task(asyncio.to_thread(read))
+        try:
+            await asyncio.shield(reading)
+        finally:
+            self._stop.set()
+            await asyncio.wait([reading])
+
+    def _stage(self, origin: Origin, channel: int, messages: list[Message]) -> None:
+        tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
+        source = UNKNOWN_PLACE if origin.channel is None else channel_id(origin.channel)
+        rows = self._rows(origin.kind, messages, None if source == channel else source)
+        if not rows:
+            return
+        pile = self._piles.setdefault(channel, _Pile(tokeniser))
+        if pile.tokeniser is not tokeniser:
+            raise InputError("This file holds both text and events, which need a channel each.")
+        if source == channel:
+            pile.name = origin.name or (origin.channel if isinstance(origin.channel, str) else None)
+        elif source != UNKNOWN_PLACE and any(row[2] for row in rows):
+            pile.origins.add(source)
+        pile.size += len(rows)
+        pile.digest.update(orjson.dumps(rows)[1:-1])
+        pile.digest.update(b",")
+        self.report.is_anonymous |= any(row[1] is None for row in rows)
+        self.spool.add(channel, rows)
+
+    def _rows(self, kind: Kind, messages: list[Message], elsewhere: int | None) -> list[tuple[Any, ...]]:
+        """The fields of each message that has something to learn, cleaned."""
+        skipped, is_command = self.report.skipped, self._service.policy.is_command
+        is_chat, is_exact, has_limit = kind is Kind.CHAT, kind is Kind.EVENTS, kind in (Kind.CHAT, Kind.TEXT)
+        rows = []
+        for text, author, id, sent, thread, _, _ in messages:
+            if has_limit and len(text) > MAX_LENGTH:
+                skipped[f"longer than {MAX_LENGTH:,} characters"] += 1
+            elif is_chat and is_command(text):
+                skipped["bot commands"] += 1
+            elif (kept := (text, False) if is_exact else clean(text))[0]:
+                rows.append((kept[0], author, id, sent, thread or (id and elsewhere), 0, kept[1]))
+            else:
+                skipped["empty, or nothing but links, code or spoilers"] += 1
+        return rows
+
+    async def write(self, name: str) -> None:
+        from filelock import AsyncFileLock
+
+        if not self._piles:
+            return
+        service, server = self._service, self._server
+        digests = sorted(pile.digest.digest() for pile in self._piles.values())
+        self.report.label = hashlib.sha256(b"".join(digests)).hexdigest()[:8]
+        self._progress.staged(sum(pile.size for pile in self._piles.values()))
+        service.settings.get(server)  # Fail now if the opt-outs cannot be read.
+        service.folder.prepare(server)
+        async with AsyncFileLock(service.folder.server(server) / "import.lock", mode=0o600):
+            for channel, pile in self._piles.items():
+                if (path := service.folder.store(server, channel)).exists():
+                    await service.writer.write(path, lambda store, kind=pile.tokeniser: store.expect(kind))  # type: ignore[misc]
+            if any(pile.origins for pile in self._piles.values()):
+                await service.update(server, self._note_copies)
+            for channel, pile in self._piles.items():
+                await self._write_pile(channel, pile, name.encode(errors="replace").decode())
+
+    def _note_copies(self, settings: Settings) -> None:
+        for channel, pile in self._piles.items():
+            for origin in map(str, pile.origins):
+                settings.copies[origin] = sorted({channel, *settings.copies.get(origin, ())})
+
+    async def _write_pile(self, channel: int, pile: _Pile, name: str) -> None:
+        service, report = self._service, self.report
+        path, staged = service.folder.store(self._server, channel), self.spool.read(channel)
+
+        def begin(store: Store) -> int | None:
+            store.expect(pile.tokeniser)
+            store.set_note("name", store.note("name") or pile.name)
+            return ledger.begin(store, pile.digest.hexdigest(), report.label, name)
+
+        def learn_some(store: Store) -> int:
+            messages: list[Message] = []
+            characters = 0
+            while len(messages) < BULK and characters < 60 * BULK and (rows := next(staged, None)):
+                messages += map(Message._make, rows)
+                characters += sum([len(row[0]) for row in rows])
+            admitted = service.policy.admit(service.settings.get(self._server), messages, report.skipped)
+            admitted = [message for message in admitted if message.text]
+            learned = store.learn(admitted, batch=batch, merge_limit=0)
+            report.learned += learned
+            report.skipped["already learned"] += len(admitted) - learned
+            return len(messages)
+
+        def finish(store: Store) -> None:
+            upkeep.merge_runs(store)
+            ledger.finish(store, batch or 0)
+
+        if (batch := await service.writer.write(path, begin, create=True)) is None:
+            report.skipped["already imported"] += pile.size
+            self._progress.written(pile.size)
+            return
+        report.channels.append(channel)
+        while count := await service.writer.write(path, learn_some):
+            self._progress.written(count)
+        await service.writer.write(path, finish)
