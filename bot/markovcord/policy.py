@@ -19,9 +19,9 @@ class Policy:
         self._config = config
         prefixes = "|".join(re.escape(prefix) for prefix in config.other_prefixes if prefix) or "(?!)"
         ours = re.escape(config.prefix)
-        # "?rank", ";;play" and "t!profile" are commands. "...and", "/etc/fstab", "--help" and "$5" are not.
+        # "?rank", ";;play", "t!profile" and "!8ball" are commands. "...and", "/etc/fstab" and "$5" are not.
         self.is_command = re.compile(
-            rf"{ours}(?i:markov|chain)\b|(?:(?:{prefixes})|!!|;;|[a-zA-Z]{{1,2}}!)[^\W\d_][\w-]+(?:\s|$)"
+            rf"{ours}(?i:markov|chain)\b|(?:(?:{prefixes})|!!|;;|[a-zA-Z]{{1,2}}!)(?:[^\W\d_][\w-]+|8ball)(?:\s|$)"
         ).match
 
     def blocklist(self, settings: Settings) -> Blocklist:

@@ -18,6 +18,8 @@ from wordchain.storage.store import Store
 from wordchain.tokens import EDGE, TEXT, Phrase, Tokeniser, is_word, positions
 
 START: Phrase = (EDGE,)
+ANY_ORDER = Random()
+"""For searches whose result does not depend on the order."""
 
 _QUICK_DRAWS = 10  # Tries at random before going through every entry.
 _LINES_KEPT = 5000
@@ -72,7 +74,7 @@ class Chain:
         return self._lookup(phrase)[0]
 
     def knows(self, phrase: Phrase) -> bool:
-        return self.draw(phrase, Random(0)) is not None
+        return self.draw(phrase, ANY_ORDER) is not None
 
     def draw(self, phrase: Phrase, rng: Random) -> Step | None:
         """Where the phrase starts, in one of its occurrences. Each is equally likely."""

@@ -20,6 +20,7 @@ class Spool(Generic[T]):
 
     def __init__(self) -> None:
         self._db = scratch_database()
+        self._db.execute("PRAGMA cache_size = -2000")
         self._db.executescript("CREATE TABLE items (pile INTEGER, item BLOB); CREATE INDEX piles ON items (pile)")
 
     def add(self, pile: int, item: T) -> None:

@@ -5,7 +5,7 @@ at its spaces first and each distinct chunk is analysed only once.
 """
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import TypeVar
 
@@ -62,13 +62,21 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_ONE_SPELLING) or text
 
 
-def is_word(key: str) -> bool:
-    """Words, numbers, emoji and emoticons count as words. Punctuation does not."""
-    return key.isalnum() or _WORD.search(key) is not None
+def _is_word(key: str) -> bool:
+    return key.isalnum() or _WORD.search(key, concurrent=False) is not None
+
+
+is_word = Memo(_is_word, 20_000).__getitem__
+"""Words, numbers, emoji and emoticons count as words. Punctuation does not."""
 
 
 def _cut(chunk: str) -> list[str]:
-    return [chunk] if chunk.isascii() and chunk.isalnum() else _TOKEN.findall(chunk)
+    if chunk.isascii():  # Most chunks are a plain word, perhaps with one mark after it.
+        if chunk.isalnum():
+            return [chunk]
+        if chunk[-1:] in ",:.?!;)" and chunk[:-1].isalnum():
+            return [chunk[:-1], chunk[-1]]
+    return _TOKEN.findall(chunk, concurrent=False)
 
 
 class Tokeniser:
@@ -78,31 +86,27 @@ class Tokeniser:
     separator: str | None = None
 
     def __init__(self) -> None:
-        self._keys = Memo(self.chunk_keys, 20_000)
+        self._keys = Memo(self.chunk_keys, 50_000)
 
     def key(self, form: str) -> str:
         return fold(form.removeprefix(" "))
 
     def chunk_keys(self, chunk: str) -> Phrase:
-        return tuple(map(fold, _cut(chunk)))
-
-    def chunks(self, text: str) -> list[str]:
-        """The space-separated words."""
-        return text.split(self.separator)
+        return tuple(map(str.lower if chunk.isascii() else fold, _cut(chunk)))
 
     def keys(self, text: str) -> Phrase:
-        return tuple(chain.from_iterable(map(self._keys.__getitem__, self.chunks(text))))
+        return tuple(chain.from_iterable(map(self._keys.__getitem__, text.split(self.separator))))
 
     def forms(self, text: str) -> list[str]:
         """The tokens as typed. One that began a chunk has a space in front."""
         forms = []
-        for chunk in self.chunks(text):
-            first, *rest = self._forms(chunk)
-            forms += [" " + first, *rest]
+        for chunk in text.split(self.separator):
+            if len(self._keys[chunk]) == 1:
+                forms.append(" " + chunk)
+            else:
+                first, *rest = _cut(chunk)
+                forms += [" " + first, *rest]
         return forms
-
-    def _forms(self, chunk: str) -> list[str]:
-        return [chunk] if len(self._keys[chunk]) == 1 else _cut(chunk)
 
 
 class EventTokeniser(Tokeniser):
@@ -126,11 +130,9 @@ class Encoder:
 
     def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
         """`number` gives a key's 32-bit number, which must be 0 for EDGE and for nothing else."""
-        self._tokeniser, self._number = tokeniser, number
-        self._packed = Memo(self._pack, 150_000)
-
-    def _pack(self, chunk: str) -> bytes:
-        return b"".join([self._number(key).to_bytes(4, "little") for key in self._tokeniser.chunk_keys(chunk)])
+        self._tokeniser = tokeniser
+        pack, keys = Memo(lambda key: number(key).to_bytes(4, "little")).__getitem__, tokeniser.chunk_keys
+        self._packed = Memo(lambda chunk: b"".join(map(pack, keys(chunk))), 150_000)
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
         """The texts in a row, with one 0 before, between and after them."""
@@ -139,7 +141,11 @@ class Encoder:
         return np.frombuffer(bytes(4).join([b"", *rows, b""]), "<u4")
 
 
-def positions(phrase: Phrase, keys: Sequence[str]) -> list[int]:
+def positions(phrase: Phrase, keys: Phrase) -> list[int]:
     """Where the phrase starts among the keys."""
-    first, size = phrase[0], len(phrase)
-    return [at for at, key in enumerate(keys) if key == first and keys[at : at + size] == phrase]
+    found, at = [], -1
+    for _ in range(keys.count(phrase[0])):
+        at = keys.index(phrase[0], at + 1)
+        if keys[at : at + len(phrase)] == phrase:
+            found.append(at)
+    return found

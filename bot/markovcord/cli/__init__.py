@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; progress and errors go to standard error."""
 
+import gc
 import sys
 
 import typer
@@ -27,11 +28,19 @@ for command in (
 
 
 def main() -> None:
+    # Learning makes millions of short-lived tuples and no cycles, so collecting as often as usual is wasted work.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
     for stream in (sys.stdin, sys.stdout):
         if stream and hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    run_command(sys.argv[1:])
+
+
+def run_command(arguments: list[str]) -> None:
+    """Always ends in SystemExit."""
     try:
-        app(prog_name="markovcord")
+        app(arguments, prog_name="markovcord")
     except WordchainError as error:
         warn(f"markovcord: {error}")
         sys.exit(error.code if isinstance(error, Failure) else Exit.FAILED)

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import wraps
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,6 +69,8 @@ class Target:
 
 def _version(is_asked: bool) -> None:
     if is_asked:
+        from importlib import metadata
+
         print(metadata.version("markovcord"))
         raise typer.Exit
 

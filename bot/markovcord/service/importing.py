@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -179,7 +180,7 @@ class _Import:
             messages: list[Message] = []
             characters = 0
             while len(messages) < BULK and characters < 60 * BULK and (rows := next(staged, None)):
-                messages += map(Message._make, rows)
+                messages += map(partial(tuple.__new__, Message), rows)
                 characters += sum([len(row[0]) for row in rows])
             admitted = service.policy.admit(service.settings.get(self._server), messages, report.skipped)
             admitted = [message for message in admitted if message.text]

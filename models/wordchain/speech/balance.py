@@ -3,7 +3,7 @@
 _CLOSERS = dict(zip("([{“«「『（【《", ")]}”»」』）】》", strict=True))
 _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 _BOTH_WAYS = {'"', "'", "`", "``", "*", "**", "***", "_", "__", "___", "~~"}
-_MARKS = {*_CLOSERS, *_OPENERS, *_BOTH_WAYS}
+MARKS = {*_CLOSERS, *_OPENERS, *_BOTH_WAYS}
 
 
 def unmatched(forms: list[str]) -> list[int]:
@@ -12,7 +12,7 @@ def unmatched(forms: list[str]) -> list[int]:
     stray = []
     for at, form in enumerate(forms):
         mark = form.lstrip()
-        if mark not in _MARKS:
+        if mark not in MARKS:
             continue
         follows_space = at == 0 or form != mark
         precedes_space = at + 1 == len(forms) or forms[at + 1].startswith(" ")

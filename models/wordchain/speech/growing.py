@@ -8,15 +8,20 @@ from random import Random
 
 from wordchain.chain import Chain, Line, Step
 from wordchain.speech.novelty import LONGEST_RUN
+from wordchain.speech.scoring import roughness
 from wordchain.speech.voices import Voices
 from wordchain.speech.walk import BACKWARDS, FORWARDS, Walk, has_ended, hop, state_of
+from wordchain.tokens import Phrase
 
 _CHOICES = 3  # Occurrences to choose among at a seam.
+_NEAR_ENOUGH = 7  # A choice that misses by no more than this many tokens, or their worth, is taken at once.
 _OVERRUN = 30  # Tokens past the wanted length at which a walk is given up.
 
 
 class Grower:
-    def __init__(self, chain: Chain, voices: Voices, order: int, rng: Random) -> None:
+    def __init__(self, chain: Chain, voices: Voices, order: int, rng: Random, *, is_eager: bool) -> None:
+        """An eager one crosses at every chance. It reads worse, but finds more of what is new in a small chain."""
+        self._is_eager = is_eager
         self._chain, self._voices, self._order, self._rng = chain, voices, order, rng
 
     def complete(self, walk: Walk, want: int) -> Walk | None:
@@ -49,7 +54,7 @@ class Grower:
             can_finish = run + left <= limit and abs(length - goal) <= 2 + goal // 3
             if not can_finish and (run >= stride or left <= 1) and len(outward) >= self._order + (outward[0][1] == 0):
                 state = state_of(outward, direction, self._order)
-                if step := self._cross(state, line.keys[at + direction], direction, goal - len(outward), used):
+                if step := self._cross(state, (line, at), direction, goal - len(outward), used):
                     (line, at), run, stride = step, self._order, self._stride(want)
                     used.add(line)
             at, run = at + direction, run + 1
@@ -58,18 +63,23 @@ class Grower:
 
     def _stride(self, want: int) -> int:
         """How many tokens to take from a message before looking for a seam."""
+        if self._is_eager:
+            return 0
         longest = min(LONGEST_RUN - 3, want * 0.6)
         return max(self._order + 1, round(longest * (0.45 + 0.55 * self._rng.random())))
 
-    def _cross(self, state: tuple[str, ...], avoid: str, direction: int, wanted: int, used: set[Line]) -> Step | None:
+    def _cross(self, state: Phrase, here: Step, direction: int, wanted: int, used: set[Line]) -> Step | None:
         """Another message that goes on differently from this state, with about `wanted` tokens to go."""
-        best, least = None, float("inf")
+        best, least, avoid = None, float("inf"), here[0].keys[here[1] + direction]
         for _ in range(min(_CHOICES * (1 + 2 * len(self._voices.loud)), 2 * self._chain.frequency(state) - 2)):
             step = hop(self._chain, state, direction, self._rng)
             if step and step[0] not in used and step[0].keys[step[1] + direction] != avoid:
                 line, at = step
-                miss = abs(_left(line, at, direction) - wanted) + 8 * line.message.cut + 50 * self._voices.is_loud(line)
-                if miss <= 2:
+                miss = abs(_left(line, at, direction) - wanted) + 8 * roughness(
+                    *(here, (line, at + direction))[::direction]
+                )
+                miss += 8 * line.message.cut + 50 * self._voices.is_loud(line)
+                if miss <= _NEAR_ENOUGH:
                     return step
                 if miss < least:
                     best, least = step, miss

@@ -17,6 +17,7 @@ from wordchain.tokens import Phrase, Tokeniser, is_word, positions
 ALWAYS_ALLOWED, LONGEST_RUN = 3, 12
 
 _PART = re.compile(r"\w+")
+_HAS_LETTERS = re.compile(r"\w|[^<].*\w\w").match
 _FEW = 3  # Suspects that are quicker to read than to narrow down.
 
 
@@ -35,8 +36,10 @@ class Novelty:
         runs = list(_forbidden_runs(words, sizes))
         if not words or any(positions(run, line.words) for line in sources for run in runs):
             return False
+        # A learned message with a smiley added is not new either.
+        readings = {words, tuple(filter(_HAS_LETTERS, words)) or words}
         return not any(
-            any(self._is_shared(store, run) for run in runs) or self._holds_a_message(store, words)
+            any(self._is_shared(store, run) for run in runs) or any(self._holds_a_message(store, it) for it in readings)
             for store in range(len(self._chain.stores))
         )
 

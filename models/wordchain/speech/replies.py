@@ -5,13 +5,15 @@ The work is counted in candidates, never in time, so the same random seed always
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
+from operator import itemgetter
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from wordchain.chain import Chain, Line
 from wordchain.cleaning import clean
-from wordchain.speech.balance import balanced, unmatched
+from wordchain.speech.balance import balanced
 from wordchain.speech.growing import Grower
 from wordchain.speech.joining import join
 from wordchain.speech.novelty import LONGEST_RUN, Novelty
@@ -29,7 +31,7 @@ _SHORT = 8  # Tokens in a line of a poem, or in each of several sentences.
 _CANDIDATES = 4  # In each round.
 _ROUNDS = 8
 _EFFORT = 80  # For each join in the first round; later rounds search further.
-_GOOD_ENOUGH = 3.0  # Anything more awkward waits for later rounds to do better.
+_GOOD_ENOUGH = 2.8  # Anything more awkward waits for later rounds to do better.
 
 
 class Source(NamedTuple):
@@ -147,20 +149,19 @@ class _Composer:
         return whole if self._accept(whole) else made[0]
 
     def _best(self, seeds: list[Phrase], order: int, want: int, rounds: int) -> _Sentence | None:
-        grower = Grower(self._chain, self._voices, order, self._rng)
-        reserve: list[tuple[float, _Sentence]] = []
+        """Each round adds candidates and lowers the bar, until one that clears it is new."""
+        topic = self._topic.difference(*seeds)
+        candidates: list[tuple[float, Walk]] = []
         for attempt in range(rounds):
-            candidates = []
+            grower = Grower(self._chain, self._voices, order, self._rng, is_eager=attempt > 2 and attempt % 2 == 1)
             for core in self._cores(seeds, order, attempt):
-                length = max(want + attempt, int(len(core) * 1.3) + 2 if seeds else 0)
+                length = max(want + attempt, int(len(core) * 1.3) + 2)
                 if walk := grower.complete(core, length):
-                    sentence = _Sentence.of(walk, order)
-                    score = awkwardness(self._chain, self._voices, walk, length, self._topic - set(sum(seeds, ())))
-                    candidates.append((score + 2 * _GOOD_ENOUGH * bool(unmatched(sentence.forms)), sentence))
-            bar = _GOOD_ENOUGH + 0.5 * attempt + 0.7 * max(0, len(seeds) - 1)
-            reserve = sorted(reserve + candidates, key=lambda candidate: candidate[0])
-            while reserve and (reserve[0][0] <= bar or attempt == rounds - 1):
-                _, sentence = reserve.pop(0)
+                    candidates.append((awkwardness(self._chain, self._voices, walk, length, topic), walk))
+            candidates.sort(key=itemgetter(0), reverse=True)
+            bar = _GOOD_ENOUGH + 0.5 * attempt + 0.7 * max(0, len(seeds) - 1) if attempt < rounds - 1 else inf
+            while candidates and candidates[-1][0] <= bar:
+                sentence = _Sentence.of(candidates.pop()[1], order)
                 if self._chain.tokeniser is TEXT:
                     sentence = sentence._replace(forms=balanced(sentence.forms))
                 if self._accept(sentence):
@@ -171,9 +172,8 @@ class _Composer:
         """Walks that hold all the seeds, for one round's candidates to grow from."""
         chain, rng = self._chain, self._rng
         if not seeds:
-            if attempt:
-                self._voices = Voices(chain, rng)
-            return [[(line, 0), (line, 1)] for line in self._voices.lines[:_CANDIDATES]]
+            lines = (Voices(chain, rng) if attempt else self._voices).lines
+            return [[(line, 0), (line, 1)] for line in lines[:_CANDIDATES]]
         if len(seeds) == 1:
             return list(filter(None, (anchor(chain, seeds[0], rng) for _ in range(_CANDIDATES))))
         ordered = rng.sample(seeds, len(seeds)) if attempt else seeds

@@ -1,6 +1,5 @@
 """A walk is a list of steps. It grows at either end, and turns back into text as people typed it."""
 
-from itertools import pairwise
 from random import Random
 
 from wordchain.chain import START, Chain, Step
@@ -57,14 +56,14 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
 
 
 def forms_of(walk: Walk) -> list[str]:
-    """The tokens as typed, each spaced as it was in a message that had the same token before it."""
+    """The tokens as typed. Each message is followed for as long as it agrees, so case and spacing suit what is before."""
     forms = []
-    for (left, before), (line, at) in pairwise([walk[0], *walk]):
-        if line.keys[at] != EDGE:
-            form = line.forms[at]
-            if line.keys[at - 1] != left.keys[before] and (left, before) != (line, at):
-                form = " " * left.forms[before + 1].startswith(" ") + form.removeprefix(" ")
-            forms.append(form)
+    line, at = walk[0][0], walk[0][1] - 1
+    for step in walk:
+        key = step[0].keys[step[1]]
+        line, at = (line, at + 1) if line.keys[at + 1] == key else step
+        if key != EDGE:
+            forms.append(line.forms[at])
     return forms
 
 

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain as concatenate
-from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from wordchain.chain import START, Chain
+from wordchain.chain import ANY_ORDER, START, Chain
 from wordchain.tokens import EDGE, Encoder, Phrase, Tokeniser
 
 _VOCABULARY = 150_000  # Words held at once while counting.
@@ -41,7 +40,7 @@ def count(chain: Chain, phrase: Phrase) -> int:
 
 def is_shared(chain: Chain, phrase: Phrase) -> bool:
     """Whether two differently worded messages have the phrase. If not, showing it would give one message away."""
-    lines = chain.lines(phrase, Random(0))
+    lines = chain.lines(phrase, ANY_ORDER)
     first = next(lines, None)
     return first is not None and any(line.words != first.words for line in lines)
 

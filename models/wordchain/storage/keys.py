@@ -71,8 +71,8 @@ def _hash(key: str) -> int:
     return 0 if key == EDGE else max(zlib.crc32(key.encode()) >> 2 << 1, 4) | is_word(key)
 
 
-_hashes = Memo(_hash)
-_ENCODERS = {tokeniser: Encoder(tokeniser, _hashes.__getitem__) for tokeniser in (TEXT, EVENTS)}
+_hashes = Memo(_hash, 20_000)
+_ENCODERS = {tokeniser: Encoder(tokeniser, _hash) for tokeniser in (TEXT, EVENTS)}
 
 
 # The next two take numbers when searching, and arrays of numbers when indexing.

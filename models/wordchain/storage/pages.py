@@ -4,6 +4,7 @@ A key's upper half (its *head*) repeats, so a page lists each head once with the
 All three columns are arrays of 32-bit numbers, searched where they lie, without unpacking.
 """
 
+import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -16,6 +17,11 @@ PAGE_SIZE = 1000
 """Entries in a full page."""
 
 Blobs = tuple[bytes, bytes, bytes]  # Heads then their starts; the keys' lower halves; seqs.
+
+
+class DamagedIndex(sqlite3.DatabaseError):
+    def __init__(self) -> None:
+        super().__init__("the index is damaged")
 
 
 def pack(entries: Entries) -> Iterator[tuple[int, bytes, bytes, bytes]]:
@@ -37,21 +43,28 @@ def unpack(pages: Sequence[Blobs]) -> Entries:
     if not pages:
         return NO_ENTRIES
     directories, tails, seqs = zip(*pages, strict=True)
-    heads = _numbers([blob[: len(blob) // 2] for blob in directories])
-    starts = _numbers([blob[len(blob) // 2 :] for blob in directories])
-    ends = np.roll(starts, -1)
-    ends[ends == 0] = [len(blob) // 4 for blob in seqs]
-    return Entries(np.repeat(heads.astype(np.uint64) << 32, ends - starts) | _numbers(tails), _numbers(seqs))
+    try:
+        heads = _numbers([blob[: len(blob) // 2] for blob in directories])
+        starts = _numbers([blob[len(blob) // 2 :] for blob in directories])
+        ends = np.roll(starts, -1)
+        ends[ends == 0] = [len(blob) // 4 for blob in seqs]
+        sizes = np.minimum(ends - starts, PAGE_SIZE)
+        return Entries(np.repeat(heads.astype(np.uint64) << 32, sizes) | _numbers(tails), _numbers(seqs))
+    except (ValueError, TypeError):
+        raise DamagedIndex from None
 
 
 def find(page: Blobs, low: int, high: int) -> memoryview:
     """The seqs of the entries from one key to another that has the same head."""
-    directory, tails, seqs = memoryview(page[0]).cast("I"), memoryview(page[1]).cast("I"), memoryview(page[2]).cast("I")
+    try:
+        directory, tails, seqs = [memoryview(blob).cast("I") for blob in page]
+    except TypeError:
+        raise DamagedIndex from None
     heads = len(directory) // 2
     at = bisect_left(directory, low >> 32, 0, heads)
     if at == heads or directory[at] != low >> 32:
         return seqs[:0]
-    end = directory[heads + at + 1] if at + 1 < heads else len(tails)
+    end = min(directory[heads + at + 1], len(tails)) if at + 1 < heads else len(tails)
     start = bisect_left(tails, low & 0xFFFFFFFF, directory[heads + at], end)
     return seqs[start : bisect_left(tails, (high & 0xFFFFFFFF) + 1, start, end)]
 

@@ -31,3 +31,9 @@ def insert(db: sqlite3.Connection, into: str, rows: Iterable[Sequence[object]], 
     for batch in batched(rows, 200):
         row = f"({','.join('?' * len(batch[0]))})"
         db.execute(f"INSERT INTO {into} VALUES {','.join([row] * len(batch))} {on_conflict}", [*chain(*batch)])
+
+
+def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, Sequence[object]]) -> None:
+    """Leaves out the columns that are all None, which is by far the slowest value to bind."""
+    used = {name: values for name, values in columns.items() if values.count(None) < len(values)}
+    insert(db, f"{table} ({', '.join(used)})", zip(*used.values(), strict=True))

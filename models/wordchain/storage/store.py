@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,7 +16,7 @@ from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
 from wordchain.storage.keys import Entries, Seqs, entries_of
-from wordchain.storage.sql import IN_LIST, batched, insert, listed
+from wordchain.storage.sql import IN_LIST, batched, insert, insert_columns, listed
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 T = TypeVar("T")
@@ -140,18 +141,16 @@ class Store:
 
     def learn(self, messages: Sequence[Message], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
         """Add the messages whose ids are new or missing. Returns how many of them had any text."""
-        fresh = self._unseen(messages)
+        if not (fresh := self._unseen(messages)):
+            return 0
+        columns: dict[str, Sequence[Any]] = dict(zip(Message._fields, zip(*fresh, strict=True), strict=True))
         first, now = self.last_seq() + 1, time.time()
-        rows = (
-            (seq, batch, text, author, id, int(sent or now), thread, edited, +cut)
-            for seq, (text, author, id, sent, thread, edited, cut) in enumerate(fresh, first)
-        )
-        insert(self.db, "messages", rows)
-        seqs = [seq for seq, message in enumerate(fresh, first) if message.text]
+        columns["seq"], columns["batch"] = list(range(first, first + len(fresh))), [batch] * len(fresh)
+        columns["sent"], columns["cut"] = [int(sent or now) for sent in columns["sent"]], list(map(int, columns["cut"]))
+        insert_columns(self.db, "messages", columns)
+        seqs, texts, authors = (list(compress(columns[name], columns["text"])) for name in ("seq", "text", "author"))
         if seqs:
-            wordy = [message for message in fresh if message.text]
-            entries = self.tally(seqs, [message.text for message in wordy], [message.author for message in wordy], +1)
-            self.index.add(entries, merge_limit)
+            self.index.add(self.tally(seqs, texts, authors, +1), merge_limit)
         return len(seqs)
 
     def revise(self, messages: Sequence[Message]) -> None:

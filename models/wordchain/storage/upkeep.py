@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wordchain.storage import schema
 from wordchain.storage.keys import NO_ENTRIES, Entries, entries_of
+from wordchain.storage.pages import DamagedIndex
 from wordchain.storage.sql import batched
 from wordchain.storage.store import BULK, Store
 
@@ -54,7 +55,7 @@ def problems(store: Store) -> list[str]:
         found = []
         try:
             indexed = _checksum(store.index)
-        except (ValueError, TypeError):
+        except DamagedIndex:
             indexed = None
         if indexed != _checksum(entries_of(texts, seqs, store.tokeniser)[0] for seqs, texts, _ in _rows(store)):
             found.append("the index does not match the messages")

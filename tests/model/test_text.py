@@ -1,0 +1,126 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wordchain.blocklist import Blocklist
+from wordchain.cleaning import clean
+from wordchain.speech.balance import balanced
+from wordchain.speech.walk import text_of
+from wordchain.tokens import TEXT
+
+seeded = settings(max_examples=300, derandomize=True, deadline=None)
+PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]
+PARTS += ["password", "=", "1", "語", "👩🏽‍🚀", "'", ".", "</", ">", "\u200b", "-", "*", "a1" * 6, "\x1b[31m", "\xa0"]
+messy = st.lists(st.sampled_from(PARTS), max_size=14).map("".join) | st.text()
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Well, that's odd...", ["well", ",", "that's", "odd", "..."]),
+        ("can’t", ["can't"]),
+        ("(lost) :( :D <3", ["(", "lost", ")", ":(", ":d", "<3"]),
+        ("apt-get 8.10 12:30 /etc/fstab $5", ["apt-get", "8.10", "12:30", "/etc/fstab", "$5"]),
+        ("**so** _very_", ["**", "so", "**", "_", "very", "_"]),
+        ("<a:Wave:12><t:1700000000:R><@!7>", ["<a:wave:12>", "<t:1700000000:r>", "<@!7>"]),
+        ("ok👩🏽‍🚀🇩🇪", ["ok", "👩🏽‍🚀", "🇩🇪"]),
+        ("駅でラーメン", ["駅", "で", "ラーメン"]),
+        ("СИНИЙ Straße", ["синий", "strasse"]),
+        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
+    ],
+)
+def test_tokens(text, tokens):
+    assert list(TEXT.keys(text)) == tokens
+
+
+@seeded
+@given(messy)
+def test_tokens_give_back_the_text_and_agree_with_their_keys(raw):
+    text = clean(raw)[0]
+    assert text_of(TEXT.forms(text)) == text
+    assert tuple(map(TEXT.key, TEXT.forms(text))) == TEXT.keys(text)
+    assert "" not in TEXT.keys(text)
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        "https://example.com/a?b=c",
+        "<https://example.com/a>",
+        "HTTP://EXAMPLE.COM",
+        "https://ja.example.org/wiki/猫",
+        "www.example.de",
+        "discord.gg/abc123",
+        "example.co.uk/page",
+        "[the docs](https://example.com/a b)",
+        "some.one+tag@example.museum",
+        "||the butler\ndid it||",
+        "```py\nprint(1)\n```",
+        "password: hunter2",
+        "M" + "a" * 23 + "." + "b" * 6 + "." + "c" * 27,
+        "ghp_" + "x" * 30,
+        "0123456789abcdef" * 2,
+    ],
+)
+def test_private_parts_are_dropped(private):
+    assert clean(f"look {private} now") == ("look now", True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[sighs] Tobiah said "fine" (again)',
+        "gg <:BlobWaveWithAVeryLongName2:100000000000000001> nice 👩🏽‍🚀",
+        "my password is wrong and/or `ls -l` fails, e.g. on 3.11",
+        "pneumonoultramicroscopicsilicovolcanoconiosis",
+    ],
+)
+def test_ordinary_chat_is_kept(text):
+    assert clean(text) == (text, False)
+
+
+def test_layout_goes_but_is_no_cut():
+    assert clean("# Big\n> quoted  \x1b[31mline </tag add:12>") == ("Big quoted line /tag add", False)
+    assert clean("見てhttps://example.com/aすごい")[0] == "見てすごい"
+
+
+@seeded
+@given(messy)
+def test_cleaning_twice_changes_nothing(raw):
+    text = clean(raw)[0]
+    assert clean(text) == (text, False)
+
+
+def test_deeply_nested_links_are_cleaned():
+    assert "://" not in clean("[" * 490 + "](a://)" * 490)[0]
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_blocklist_matches_whole_words_and_phrases(size):
+    blocklist = Blocklist(["Snarfle", "wet sock", "拉面", "🦆", *(f"filler{n}" for n in range(size))])
+    for text in [
+        "SNARFLE!",
+        "snarfle's",
+        "un-snarfle",
+        "**snarfle**",
+        "ｓｎａｒｆｌｅ",
+        "a Wet, sock",
+        "吃拉面吧",
+        "hi🦆",
+    ]:
+        assert blocklist.blocks(text), text
+    for text in ["snarfleberry", "wet dog sock", "面"]:
+        assert not blocklist.blocks(text), text
+
+
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        ("**we lost (the map) again** :(", "**we lost (the map) again** :("),
+        ("**we lost the map) lol", "we lost the map lol"),
+        ('he said "no and "yes"', 'he said no and "yes"'),
+        ("the neighbours' cat", "the neighbours' cat"),
+    ],
+)
+def test_balancing(text, result):
+    assert text_of(balanced(TEXT.forms(text))) == result
