@@ -7,22 +7,29 @@ Case and punctuation make no difference.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from wordchain.chain import Chain, Line, triples
 from wordchain.storage.keys import OPENING_WORDS, opening_range, step_range, straddle_range
-from wordchain.tokens import Phrase, Tokeniser, is_word, positions
+from wordchain.tokens import Phrase, is_word, positions
 
 ALWAYS_ALLOWED, LONGEST_RUN = 3, 12
 
 _PART = re.compile(r"\w+")
-_HAS_LETTERS = re.compile(r"\w|[^<].*\w\w").match
 _FEW = 3  # Suspects that are quicker to read than to narrow down.
 
 
-def allowed_run(words: int) -> int:
-    return max(ALWAYS_ALLOWED, min(LONGEST_RUN, words * 7 // 10))
+class _Counting:
+    """One way to count: what each word counts for."""
+
+    def __init__(self, sizes: Sequence[int], total: int | None = None) -> None:
+        self._sums = list(accumulate(sizes, initial=0))
+        self._allowed = max(ALWAYS_ALLOWED, min(LONGEST_RUN, (total or self._sums[-1]) * 7 // 10))
+
+    def end(self, start: int, allowed: int | None = None) -> int:
+        """Where a run from `start` first counts for more than is allowed."""
+        return bisect_right(self._sums, self._sums[start] + (allowed or self._allowed))
 
 
 class Novelty:
@@ -30,37 +37,35 @@ class Novelty:
         self._chain = Chain(chain.stores)  # Other members' and hidden messages must not be quoted either.
         self._holders: dict[tuple[int, Phrase], set[int]] = {}
 
-    def is_new(self, forms: list[str], sources: Iterable[Line] = ()) -> bool:
+    def is_new(self, forms: list[str], sources: Sequence[Line]) -> bool:
         """`sources`, the lines that it was made from, are the likeliest to be quoted and the cheapest to check."""
-        words, sizes = _measure(forms, self._chain.tokeniser)
-        runs = list(_forbidden_runs(words, sizes))
-        if not words or any(positions(run, line.words) for line in sources for run in runs):
+        keys = list(map(self._chain.tokeniser.key, forms))
+        words = tuple(filter(is_word, keys))
+        spaced = _Counting(_spaced_sizes(forms, keys), total=sum(form.startswith(" ") for form in forms))
+        runs = list(_forbidden_runs(words, spaced))
+        if not words or any(len(run) < 3 for run in runs):
             return False
-        # A learned message with a smiley added is not new either.
-        readings = {words, tuple(filter(_HAS_LETTERS, words)) or words}
+        if any(_is_retold(line, words) or any(positions(run, line.words) for run in runs) for line in sources):
+            return False
         return not any(
-            any(self._is_shared(store, run) for run in runs) or any(self._holds_a_message(store, it) for it in readings)
+            any(self._is_shared(store, run) for run in runs) or self._holds_a_message(store, words, spaced)
             for store in range(len(self._chain.stores))
         )
 
     def _is_shared(self, store: int, run: Phrase) -> bool:
-        first, *middle, last = triples(run)
+        first, *others = triples(run)
         suspects = self._holding(store, first)
-        for n, triple in enumerate([last, *middle]):
+        for n, triple in enumerate(reversed(others)):  # The two ends have the least in common.
             if len(suspects) <= (_FEW if n else 0):
                 break
             suspects = suspects & self._holding(store, triple)
         return any(positions(run, line.words) for line in self._lines(store, suspects))
 
-    def _holds_a_message(self, store: int, words: Phrase) -> bool:
+    def _holds_a_message(self, store: int, words: Phrase, spaced: _Counting) -> bool:
         index = self._chain.stores[store].index
-        for start in range(max(1, len(words) - OPENING_WORDS + 1)):
-            rest = words[start:]
-            if (span := index.span(opening_range(rest))).size:
-                for line in self._lines(store, span.seqs().tolist()):
-                    if line.words == words or (len(line.words) >= OPENING_WORDS and positions(line.words, rest)):
-                        return True
-        return False
+        spans = (index.span(opening_range(part)) for part in _possible_messages(words, spaced))
+        seqs = (seq for span in spans if span.size for seq in span.seqs().tolist())
+        return any(_is_retold(line, words) for line in self._lines(store, seqs))
 
     def _holding(self, store: int, triple: Phrase) -> set[int]:
         """The messages that may hold three words in a row."""
@@ -74,35 +79,57 @@ class Novelty:
         return filter(None, (self._chain.line(store, seq) for seq in seqs))
 
 
-def _measure(forms: list[str], tokeniser: Tokeniser) -> tuple[Phrase, list[tuple[list[int], int]]]:
-    """The words, and for each way that people count words, what each word counts for and the total.
-
-    "apt-get" is one word or two, and a lone dash is one or none. The rule holds whichever way it is counted.
-    """
-    words: list[str] = []
-    chunks: list[int] = []
-    lone_marks = 0
-    for form, following in zip(forms, [*forms[1:], " "], strict=True):
-        spaced, key = form.startswith(" "), tokeniser.key(form)
-        if is_word(key):
-            words.append(key)
-            chunks.append(lone_marks + spaced)
-            lone_marks = 0
-        elif spaced:
-            lone_marks += 1
-            if chunks and following.startswith(" "):
-                chunks[-1] += 1  # It may be shared along with the word on either side.
-    parts = [1 if word.isalnum() else len(_PART.findall(word)) for word in words]
-    spaces = sum(form.startswith(" ") for form in forms)
-    return tuple(words), [([1] * len(words), len(words)), (parts, sum(parts)), (chunks, spaces)]
+def _is_spelled(word: str) -> bool:
+    """False for emoji and emoticons."""
+    return word[0].isalnum() or (len(word) > 2 and word[-2:].isalnum())
 
 
-def _forbidden_runs(words: Phrase, sizes: list[tuple[list[int], int]]) -> Iterator[Phrase]:
-    """From each word, the shortest run that would be too long to share."""
-    measures = [(list(accumulate(weights, initial=0)), allowed_run(total)) for weights, total in sizes]
+def _spelled(words: Phrase) -> Phrase:
+    return tuple(filter(_is_spelled, words)) or words
+
+
+def _possible_messages(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+    """The stretches that might be, or begin with, a message that must not be said whole."""
+    yield from {words, _spelled(words)}
     for start in range(len(words)):
-        end = min(bisect_right(sums, sums[start] + limit) for sums, limit in measures)
-        end = max(end, start + ALWAYS_ALLOWED + 1)
-        if end > len(words):
+        if start and len(words) - start >= OPENING_WORDS:
+            yield words[start:]
+        ends = range(spaced.end(start, OPENING_WORDS - 1), min(start + OPENING_WORDS - 1, len(words)) + 1)
+        yield from (words[start:end] for end in ends)  # Long only by their lone marks.
+
+
+def _is_retold(line: Line, words: Phrase) -> bool:
+    """Whether the words are the line but for smileys, or hold all of a line that anyone might count as long."""
+    theirs, ours = _spelled(line.words), _spelled(words)
+    is_long = max(len(theirs) + 1, line.message.text.count(" ") + 1) >= OPENING_WORDS
+    return bool(theirs) and (theirs == ours or (is_long and bool(positions(theirs, ours))))
+
+
+def _forbidden_runs(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+    """From each word, the shortest run that would be too long to share.
+
+    People count words in several ways: "apt-get" is one or two, and a smiley or a lone dash is one or none.
+    The rule holds under each of them.
+    """
+    parts = [1 if word.isalnum() else len(_PART.findall(word)) for word in words]
+    countings = [_Counting([1] * len(words)), _Counting(list(map(_is_spelled, words))), _Counting(parts)]
+    for start in range(len(words)):
+        end = max(min(counting.end(start) for counting in countings), start + ALWAYS_ALLOWED + 1)
+        if (end := min(end, spaced.end(start))) > len(words):
             return
         yield words[start:end]
+
+
+def _spaced_sizes(forms: list[str], keys: list[str]) -> list[int]:
+    """Between spaces, a lone mark counts too. It may be shared along with the word on either side."""
+    sizes: list[int] = []
+    marks = 0
+    for form, following, key in zip(forms, [*forms[1:], " "], keys, strict=True):
+        if is_word(key):
+            sizes.append(marks + form.startswith(" "))
+            marks = 0
+        elif form.startswith(" "):
+            marks += 1
+            if sizes and following.startswith(" "):
+                sizes[-1] += 1
+    return sizes
