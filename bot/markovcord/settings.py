@@ -55,7 +55,8 @@ class SettingsFiles:
 
     def get(self, server: int) -> Settings:
         """Not to be changed in place. A damaged file raises, since nobody could tell who has opted out."""
-        path = self.path(server)
+        # Taken first: a save in another thread lets go of its changes only once the file has them.
+        path, changes = self.path(server), tuple(self.unsaved.get(server, ()))
         try:
             stat = path.stat()
             settings = _load(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
@@ -63,18 +64,20 @@ class SettingsFiles:
             settings = _DEFAULTS
         except OSError as error:
             raise StoreError(path, str(error.strerror)) from None
-        if changes := self.unsaved.get(server):
+        if changes:
             settings = deepcopy(settings)
             for change in changes:
                 change(settings)
         return settings
 
-    def update(self, server: int, *changes: Change) -> None:
-        """Save changes, each of which may be applied more than once. Those that fail still hold in this process."""
+    def hold(self, server: int, *changes: Change) -> None:
+        """Make changes hold in this process from now on, saved or not. Each may be applied more than once."""
+        self.unsaved.setdefault(server, []).extend(changes)
+
+    def save(self, server: int) -> None:
         from filelock import FileLock
 
         path = self.path(server)
-        self.unsaved.setdefault(server, []).extend(changes)
         self._folder.prepare(server)
         with reporting(path), FileLock(path.with_suffix(".lock"), BUSY_SECONDS, mode=0o600):
             waiting = self.unsaved.get(server, [])

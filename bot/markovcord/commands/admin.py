@@ -1,12 +1,16 @@
 """The commands that need Manage Server: where it learns, what it may say, and erasure."""
 
-from markovcord.commands.place import Place, Refusal
+from io import BytesIO
+
+from markovcord.commands.place import Place, Refusal, Upload
 from markovcord.commands.wording import code, unfinished
 from markovcord.service.erasure import Erasure, erase, erase_member
 from markovcord.settings import Settings
 from wordchain.blocklist import pieces
 
 MAX_BLOCKED, MAX_BLOCKED_LENGTH = 1000, 100
+
+_MOST_LISTED = 20  # More come as a file.
 
 
 def named_channels(place: Place, word: str) -> list[int]:
@@ -32,14 +36,14 @@ async def learn(place: Place, rest: str) -> str:
 
     def change(settings: Settings) -> None:
         if is_all:
-            settings.learn_by_default, settings.learning = is_on, {}
+            settings.learn_by_default, settings.learning = is_on, settings.learning if is_on else {}
         for channel in channels:
             settings.learning.pop(str(channel), None)
             if settings.learns_in(channel, is_open[channel]) != is_on or not (is_on or is_all):
                 settings.learning[str(channel)] = is_on
 
     await place.service.update(place.server, change)
-    await place.learning_changed(place.service.folder.channels(place.server) + channels if is_all else channels)
+    await place.learning_changed(place.service.channels(place.server) if is_all else channels)
     name = "every channel" + " that you can read" * is_on if is_all else place.channel_label(channels[0])
     if not is_on:
         return f"Learning is off in {name}. What I already know stays, until `{place.prefix}chain forget`."
@@ -54,7 +58,7 @@ async def train(place: Place, where: str) -> str | None:
         return "I am not reading any history."
     channels = list(filter(place.learns_in, named_channels(place, where)))
     if not channels:
-        raise Refusal(f"Learning is off there. Say `{place.prefix}chain learn on` first.")
+        raise Refusal(f"Learning is off there. Turn it on with `{place.prefix}chain learn on` first.")
     await place.train(channels)
     return None
 
@@ -76,7 +80,7 @@ async def chime(place: Place, amount: str) -> str:
 async def block(place: Place, word: str) -> str | None:
     blocked = place.settings.blocked
     if not word:
-        await place.send_privately("Blocked here: " + (", ".join(map(code, blocked)) or "nothing."))
+        await _list_blocked(place, blocked)
         return None
     if not pieces(word) or len(word) > MAX_BLOCKED_LENGTH:
         raise Refusal(f"Give a word, an emoji or a phrase of at most {MAX_BLOCKED_LENGTH} characters.")
@@ -84,6 +88,14 @@ async def block(place: Place, word: str) -> str | None:
         raise Refusal(f"A server can block {MAX_BLOCKED:,} words. Unblock one first.")
     await place.service.update(place.server, lambda settings: _set_blocked(settings, word, True))
     return "Blocked. I won't learn or use any message with that in it."
+
+
+async def _list_blocked(place: Place, blocked: list[str]) -> None:
+    if len(blocked) <= _MOST_LISTED:
+        await place.send_privately("Blocked in this server: " + (", ".join(map(code, blocked)) or "nothing."))
+    else:
+        listing = Upload("blocked.txt", BytesIO("\n".join(blocked).encode(errors="replace")))
+        await place.send_privately(f"This server blocks {len(blocked):,} words and phrases.", listing)
 
 
 async def unblock(place: Place, word: str) -> str:
@@ -111,7 +123,9 @@ async def forget(place: Place, target: str) -> None:
 
     async def action() -> str:
         if member is not None:
-            return unfinished(await erase_member(service, server, member)) or "Erased."
-        return unfinished(await erase(service, server, Erasure("channel", channel=str(channel or "")))) or "Erased."
+            outcome = await erase_member(service, server, member)
+        else:
+            outcome = await erase(service, server, Erasure("channel", channel=str(channel or "")))
+        return unfinished(outcome) or f"Erased everything I had learned {name}."
 
     await place.confirm(f"Erase everything I have learned {name}? This cannot be undone.", action)

@@ -4,7 +4,6 @@ from markovcord.commands.place import Place, Refusal
 from markovcord.commands.wording import counted, unfinished
 from markovcord.service import erasure
 from markovcord.service.asking import survey
-from wordchain.errors import StoreError
 
 
 def notice(prefix: str) -> str:
@@ -26,7 +25,7 @@ async def privacy(place: Place, _: str) -> str:
             "Private threads and direct messages are never learned.",
             "Who hears it: only people who can read the channel it came from, and never another server. "
             "Admins can export word counts for the channels they can read. Whoever runs this bot can read its files.",
-            f"How long: {f'for {days:g} days, or ' if days else ''}until you delete or edit the message. "
+            f"How long: {f'for {days:g} days, or ' if days else ''}until you delete the message; an edit replaces it. "
             "If I am removed from this server, everything goes after seven days.",
             f"How to get out: `{chain} optout` erases everything of yours here and stops me learning from you. "
             "Imported text that names no author can only be erased by an admin.",
@@ -43,10 +42,8 @@ async def status(place: Place, _: str) -> str:
     lines = [f"I have learned {counted(sizes.pop(here, 0), 'message')} in {place.channel_label(place.channel)}."]
     if others := [size for size in sizes.values() if size]:
         lines.append(f"I can also draw on {sum(others):,} from {counted(len(others), 'other channel')}.")
-    try:
+    if service.readable_settings(place.server):
         lines += _choices(place)
-    except StoreError as error:
-        service.health.report(error.path, error)
     problems = place.obstacles()
     files = {path: f"The store of {place.channel_label(int(path.stem))}" for path in (here, *paths)}
     for path, name in (files | {service.settings.path(place.server): "This server's settings file"}).items():
@@ -62,7 +59,8 @@ def _choices(place: Place) -> list[str]:
     elif place.learns_in(place.channel):
         lines = ["Learning is on here."]
     else:
-        reason = "" if place.is_open(place.channel) else ", since not everyone can view this channel"
+        is_default = str(place.channel) not in settings.learning and settings.learn_by_default
+        reason = ", since not everyone can view this channel" * is_default
         lines = [f"Learning is off here{reason}. An admin can say `{chain} learn on`."]
     if chance := settings.chime.get(str(place.channel)):
         lines.append(f"I chime in on {chance:g}% of messages.")
@@ -82,7 +80,7 @@ async def opt_out(place: Place, _: str) -> str:
 
 
 async def opt_in(place: Place, _: str) -> str:
-    await place.service.update(place.server, lambda settings: settings.opted_out.pop(str(place.member), None))
+    await erasure.opt_in(place.service, place.server, place.member)
     return "I will learn from what you say from now on."
 
 

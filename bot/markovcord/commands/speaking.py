@@ -67,7 +67,8 @@ async def sources(place: Place, _: str) -> str:
                 lines.append(place.cite(channel, message) or "An imported message, which has no link")
     if not lines:
         return "The messages behind that reply are no longer available."
-    return "\n".join([f"That was made from {counted(len(lines), 'message')}:", *lines[:_MOST_SOURCES]])
+    heading = f"That was made from {counted(len(lines), 'message')}{', among them' * (len(lines) > _MOST_SOURCES)}:"
+    return "\n".join([heading, *lines[:_MOST_SOURCES]])
 
 
 async def _about(place: Place, scope: Scope, text: str, seeds: int) -> Reply:

@@ -1,33 +1,13 @@
 """The little that chat commands remember between messages. All of it is bounded, and none of it is text."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
 
 from markovcord.service.core import Service
+from markovcord.service.recent import Recent
 from wordchain.speech.replies import Source
 
-T = TypeVar("T")
-
 BURST = 10
-
-
-class Recent(Generic[T]):
-    """A mapping that keeps only the latest keys."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: OrderedDict[Hashable, T] = OrderedDict()
-
-    def get(self, key: Hashable, default: T) -> T:
-        return self._values.get(key, default)
-
-    def put(self, key: Hashable, value: T) -> None:
-        self._values[key] = value
-        self._values.move_to_end(key)
-        if len(self._values) > self._size:
-            self._values.popitem(last=False)
 
 
 class Cooldown:

@@ -1,17 +1,21 @@
 """Export and import, as chat commands."""
 
 from contextlib import ExitStack
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import BinaryIO
 
 from markovcord.commands.admin import named_channels
 from markovcord.commands.place import Place, Refusal, TooLarge, Upload
 from markovcord.commands.wording import ANONYMOUS, code, counted, skips, unfinished
+from markovcord.folder import channel_of
+from markovcord.service.asking import survey
 from markovcord.service.bulk import with_texts
 from markovcord.service.erasure import Erasure, erase
 from markovcord.service.importing import import_file, imports
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, Origin, TooManyParts, write_export_parts
+from wordchain.storage.schema import reporting
 
 MAX_PARTS = 10
 
@@ -19,12 +23,16 @@ _ENVELOPE = 64 * 1024  # Left for the rest of the request.
 
 
 async def export(place: Place, _: str) -> None:
-    names = _stores(place)
+    names, note = _stores(place), ""
+    sound = await survey(place.service, [place.service.folder.store(place.server, id) for id in names], len)
+    if faulty := names.keys() - set(map(channel_of, sound)):
+        names = {id: name for id, name in names.items() if id not in faulty}
+        note = f"\n⚠️ Left out, since I can't read my files on them: {' '.join(map(place.channel_label, faulty))}"
     try:
         try:
-            await _export(place, names, place.upload_limit - _ENVELOPE)
+            await _export(place, names, note, place.upload_limit - _ENVELOPE)
         except TooLarge:
-            await _export(place, names, place.upload_limit // 4)
+            await _export(place, names, note, place.upload_limit // 4)
     except (TooManyParts, TooLarge):
         raise Refusal(
             f"This model is too large to send in {MAX_PARTS} files. Whoever runs the bot can run "
@@ -38,8 +46,8 @@ def _stores(place: Place) -> dict[int, str | None]:
     return {channel: name for channel, name in place.readable().items() if channel in stored and place.sees(channel)}
 
 
-async def _export(place: Place, names: dict[int, str | None], part_bytes: int) -> None:
-    with ExitStack() as stack:
+async def _export(place: Place, names: dict[int, str | None], note: str, part_bytes: int) -> None:
+    with reporting(Path(gettempdir())), ExitStack() as stack:
         parts: list[BinaryIO] = []
 
         def open_part() -> BinaryIO:
@@ -50,7 +58,10 @@ async def _export(place: Place, names: dict[int, str | None], part_bytes: int) -
             return write_export_parts(open_part, place.server, channels, part_bytes=part_bytes, max_parts=MAX_PARTS)
 
         count = await with_texts(place.service, place.server, names, write)
-        text = f"The word counts of {counted(count, 'message')}. They can give messages away, so keep them private."
+        text = (
+            f"The word counts of {counted(count, 'message')}, from the channels that you can read. "
+            f"They can give messages away, so keep them private.{note}"
+        )
         for number, part in enumerate(parts, 1):
             part.seek(0)
             suffix = f"-part-{number}-of-{len(parts)}" if len(parts) > 1 else ""
@@ -69,7 +80,7 @@ async def import_(place: Place, rest: str) -> str:
         """Text stays in the channel that it came from, unless the admin names another."""
         own = place.channel if origin.channel is None and not place.is_private_thread else origin.channel
         if named is None and not (isinstance(own, int) and own in readable):
-            return f"from other channels. To learn them, name a destination: `{place.prefix}chain import #channel`"
+            return f"from elsewhere. To learn them, name a destination: `{place.prefix}chain import #channel`"
         return named or int(own or 0)
 
     async with place.attachment(" ".join(words)) as path, place.service.heavy_work:

@@ -1,6 +1,6 @@
 """Who may hear what: the one rule that keeps a channel's text among those who can read it."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -9,17 +9,17 @@ from discord import Permissions
 from discord.abc import GuildChannel
 
 _VIEW = Permissions(view_channel=True).value
-_READ = Permissions(view_channel=True, read_message_history=True).value
-_CONNECT = Permissions(connect=True).value
-_RELEVANT = _READ | _CONNECT
+_TO_READ = {"View Channel": _VIEW, "Read Message History": Permissions(read_message_history=True).value}
+_TO_READ_VOICE = _TO_READ | {"Connect": Permissions(connect=True).value}
+_RELEVANT = sum(_TO_READ_VOICE.values())
 _SPOILER_CHANNEL = 1 << 21
 
 Overwrite = tuple[int, int]  # Allowed, denied.
 _NONE: Overwrite = (0, 0)
 
 
-class _Roles(NamedTuple):
-    """All that a set of roles does to the two channels. A further role can only add bits."""
+class _Effect(NamedTuple):
+    """All that a member's roles, or their own overwrites, do to two channels. A further role can only add bits."""
 
     granted: int = 0
     allowed_here: int = 0
@@ -27,49 +27,71 @@ class _Roles(NamedTuple):
     allowed_there: int = 0
     denied_there: int = 0
 
-
-def may_hear(source: GuildChannel, here: GuildChannel) -> bool:
-    """Whether everyone who can view `here` can read `source`, with its history, as permissions stand now."""
-    if source.id == here.id:
-        return True
-    return (
-        source.guild.id == here.guild.id
-        and source.permissions_for(source.guild.me).view_channel
-        and (_is_age_restricted(here) or not _is_age_restricted(source))
-        and not _is_spoiler(source)
-        and not _anyone_is_shut_out(source, here)
-    )
+    def only(self, here: int, there: int) -> "_Effect":
+        return _Effect(
+            *(bits & mask for bits, mask in zip(self, (here | there, here, here, there, there), strict=True))
+        )
 
 
-def can_read(channel: GuildChannel, member: discord.Member) -> bool:
-    return channel.permissions_for(member).value & _needed(channel) == _needed(channel)
+class Audience:
+    """Everyone who can view a channel, as permissions stand now."""
+
+    def __init__(self, here: GuildChannel) -> None:
+        self._here, self._overwrites = here, _overwrites(here)
+        self._roles = {role.id: role.permissions for role in here.guild.roles}
+        self._grants = {id: role.value & _RELEVANT for id, role in self._roles.items() if not role.administrator}
+
+    def may_hear(self, source: GuildChannel) -> bool:
+        """Whether they can all read `source`, with its history."""
+        if source.id == self._here.id:
+            return True
+        return (
+            source.guild.id == self._here.guild.id
+            and source.permissions_for(source.guild.me).view_channel
+            and (_is_age_restricted(self._here) or not _is_age_restricted(source))
+            and not _is_spoiler(source)
+            and not self._anyone_is_shut_out(source)
+        )
+
+    def _anyone_is_shut_out(self, source: GuildChannel) -> bool:
+        guild, near, far = source.guild, self._overwrites, _overwrites(source)
+        if guild.id not in self._grants:  # Everyone is an administrator.
+            return False
+
+        def effect(id: int) -> _Effect:
+            return _Effect(self._grants.get(id, 0), *near.get(id, _NONE), *far.get(id, _NONE))
+
+        named = near.keys() | far.keys()
+        roles = {effect(id) for id in (named & self._grants.keys()) - {guild.id}}
+        roles.update(map(_Effect, {granted for id, granted in self._grants.items() if id not in named}))
+        members = frozenset(map(effect, named - self._roles.keys() - {guild.me.id, guild.owner_id}))
+        return any(_may_lack(bit, effect(guild.id), frozenset(roles), members) for bit in _needed(source).values())
+
+
+def lacking(channel: GuildChannel, member: discord.Member) -> list[str]:
+    """The permissions that the member still needs to read the channel's history."""
+    held = channel.permissions_for(member).value
+    return [name for name, bit in _needed(channel).items() if not held & bit]
 
 
 def is_open(channel: GuildChannel) -> bool:
     return channel.permissions_for(channel.guild.default_role).view_channel
 
 
-def _anyone_is_shut_out(source: GuildChannel, here: GuildChannel) -> bool:
-    """Members are not known, so try every combination of roles, with every member overwrite and with none."""
-    guild, needed = here.guild, _needed(source)
-    if guild.default_role.permissions.administrator:
-        return False
-    near, far = _overwrites(here), _overwrites(source)
-    combinations = {_Roles(guild.default_role.permissions.value & _RELEVANT)}
-    effects = {
-        _Roles(role.permissions.value & _RELEVANT, *near.get(role.id, _NONE), *far.get(role.id, _NONE))
-        for role in guild.roles
-        if not (role.is_default() or role.permissions.administrator)
-    }
-    for effect in effects:
-        combinations |= {_Roles(*map(or_, roles, effect)) for roles in combinations}
-    members = {id for id in {*near, *far} if not guild.get_role(id)} - {guild.me.id, guild.owner_id}
-    personal = {(_NONE, _NONE), *((near.get(id, _NONE), far.get(id, _NONE)) for id in members)}
+@lru_cache(1024)
+def _may_lack(bit: int, everyone: _Effect, roles: frozenset[_Effect], members: frozenset[_Effect]) -> bool:
+    """Whether someone could view here and lack a permission there.
+
+    Members are not known, so this tries every combination of roles, with each member's overwrites and with none.
+    """
+    combinations = {_Effect(everyone.granted)}
+    for role in {role.only(_VIEW, bit) for role in roles}:
+        combinations |= {_Effect(*map(or_, held, role)) for held in combinations}
     return any(
-        _resolve(roles.granted, near.get(guild.id, _NONE), roles[1:3], own_here) & _VIEW
-        and _resolve(roles.granted, far.get(guild.id, _NONE), roles[3:5], own_there) & needed != needed
-        for roles in combinations
-        for own_here, own_there in personal
+        _resolve(held.granted, everyone[1:3], held[1:3], own[1:3]) & _VIEW
+        and not _resolve(held.granted, everyone[3:5], held[3:5], own[3:5]) & bit
+        for own in {_Effect(), *(member.only(_VIEW, bit) for member in members)}
+        for held in combinations
     )
 
 
@@ -78,12 +100,12 @@ def _resolve(granted: int, *overwrites: Overwrite) -> int:
 
 
 def _overwrites(channel: GuildChannel) -> dict[int, Overwrite]:
-    pairs = {target.id: overwrite.pair() for target, overwrite in channel.overwrites.items()}
-    return {id: (allow.value & _RELEVANT, deny.value & _RELEVANT) for id, (allow, deny) in pairs.items()}
+    # The public `overwrites` is so slow that a large server would stall the event loop.
+    return {each.id: (each.allow & _RELEVANT, each.deny & _RELEVANT) for each in channel._overwrites}
 
 
-def _needed(channel: GuildChannel) -> int:
-    return _READ | _CONNECT if isinstance(channel, discord.VoiceChannel | discord.StageChannel) else _READ
+def _needed(channel: GuildChannel) -> dict[str, int]:
+    return _TO_READ_VOICE if isinstance(channel, discord.VoiceChannel | discord.StageChannel) else _TO_READ
 
 
 def _is_age_restricted(channel: GuildChannel) -> bool:
@@ -91,4 +113,5 @@ def _is_age_restricted(channel: GuildChannel) -> bool:
 
 
 def _is_spoiler(channel: GuildChannel) -> bool:
-    return bool(getattr(channel, "_flags", 0) & _SPOILER_CHANNEL)
+    """discord.py keeps the flags of forums only."""
+    return isinstance(channel, discord.ForumChannel) and bool(channel.flags.value & _SPOILER_CHANNEL)

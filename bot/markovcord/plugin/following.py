@@ -2,113 +2,125 @@
 
 import asyncio
 import secrets
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
 
 import discord
 from discord.abc import GuildChannel
 from discord.ext import commands
 
-from markovcord.plugin.audience import can_read
-from markovcord.plugin.messages import learns_in
-from markovcord.plugin.reading import Reader, Source, active_sources, is_deleted, sources_of
+from markovcord.commands.place import Refusal
+from markovcord.plugin.messages import home_of
+from markovcord.plugin.reading import Reader, active_sources, hindrance, is_deleted, sources_of
+from markovcord.plugin.tasks import DISCORD_ERRORS
 from markovcord.service import bookmark
 from markovcord.service.core import Service
-from markovcord.service.erasure import Erasure, erase
+from markovcord.service.erasure import erase_deleted
 from markovcord.service.health import log
-from markovcord.service.history import DONE
 from wordchain.errors import StoreError
 
 _SERVERS_AT_ONCE = 2
+
+Work = Callable[[], Awaitable[None]]
 
 
 class Follower:
     def __init__(self, bot: commands.Bot, service: Service) -> None:
         self._bot, self._service = bot, service
-        self._sessions: dict[int, tuple[discord.Guild, int]] = {}
-        self._quiet: dict[int, None] = {}  # Channels with nothing new, oldest first, waiting to be rechecked.
+        self._sessions: dict[int, tuple[discord.Guild | None, int]] = {}
+        self._later: dict[int, Work] = {}  # What is left to do at leisure, by channel, oldest first.
         self._turns = asyncio.Semaphore(_SERVERS_AT_ONCE)
 
-    def session(self, guild: discord.Guild) -> int:
+    def session(self, server: int) -> int:
         """A number that stays the same while no event can have been missed."""
-        known = self._sessions.get(guild.id)
+        guild, known = self._bot.get_guild(server), self._sessions.get(server)
         if known is None or known[0] is not guild:  # discord.py makes its guilds anew when it cannot resume.
-            known = self._sessions[guild.id] = guild, 1 + secrets.randbits(62)
+            known = self._sessions[server] = guild, 1 + secrets.randbits(62)
         return known[1]
 
-    def interrupted(self, guild: discord.Guild) -> None:
-        self._sessions.pop(guild.id, None)
+    def interrupted(self, server: int) -> None:
+        self._sessions.pop(server, None)
 
-    async def review(self, guild: discord.Guild, channels: Iterable[int]) -> None:
+    async def review(self, server: int, channels: Iterable[int]) -> None:
         """After a change of settings or permissions: follow the channels from now on, or not at all."""
-        now = discord.utils.time_snowflake(discord.utils.utcnow())
+        writer, now = self._service.writer, discord.utils.time_snowflake(discord.utils.utcnow())
         for channel in channels:
-            path = self._service.folder.store(guild.id, channel)
-            home = guild.get_channel(channel)
-            if home and self._follows(home):
-                self._service.writer.saw(guild.id, channel, self.session(guild), now)
-            elif path.exists():
-                await self._service.writer.flush(guild.id, channel)
+            if self._followed(channel):
+                writer.saw(server, channel, self.session(server), now)
+                continue
+            await writer.flush(server, channel)
+            if (path := self._service.folder.store(server, channel)).exists():
                 with suppress(StoreError):
-                    await self._service.writer.write(path, bookmark.drop)
+                    await writer.write(path, bookmark.drop)
 
-    async def catch_up(self, guild: discord.Guild) -> None:
+    async def catch_up(self, server: int) -> None:
         async with self._turns:
-            for channel in self._service.folder.channels(guild.id):
-                try:
-                    await self._catch_up(guild, channel, self._service.folder.store(guild.id, channel))
-                except StoreError as error:
-                    self._service.health.report(error.path, error)
-                except discord.HTTPException as error:
-                    log.warning("Could not catch up on channel %d: %s", channel, error)
+            for channel in self._service.folder.channels(server):
+                await self._attempt(channel, partial(self._catch_up, server, channel))
 
-    async def recheck_one(self) -> None:
-        """Edits and deletes during downtime leave no sign, so quiet channels are looked at too, at leisure."""
-        if self._quiet:
-            del self._quiet[channel := next(iter(self._quiet))]
-            home = self._bot.get_channel(channel)
-            if isinstance(home, GuildChannel) and isinstance(home, Source) and self._follows(home):
-                reader = Reader(self._bot, self._service, home)
-                if reader.path.exists():
-                    await reader.backwards(home, None, train=False)
+    async def at_leisure(self) -> None:
+        """Do one channel's share of what could wait."""
+        if self._later:
+            channel = next(iter(self._later))
+            await self._attempt(channel, self._later.pop(channel))
 
-    def _follows(self, home: GuildChannel) -> bool:
-        return learns_in(self._service, home) and can_read(home, home.guild.me)
+    async def _attempt(self, channel: int, work: Work) -> None:
+        try:
+            await work()
+        except (Refusal, discord.Forbidden, discord.NotFound):
+            pass  # If the channel is still followed at the next start, its gap is still owed.
+        except StoreError as error:
+            self._service.health.report(error.path, error)
+            self._later[channel] = work
+        except DISCORD_ERRORS as error:
+            log.warning("Could not catch up on channel %d, and will try again: %s", channel, error)
+            self._later[channel] = work
 
-    async def _catch_up(self, guild: discord.Guild, channel: int, path: Path) -> None:
-        writer, session = self._service.writer, self.session(guild)
-        if not path.exists():
+    def _followed(self, channel: int) -> GuildChannel | None:
+        home = home_of(self._bot.get_channel(channel))
+        return home if home and not hindrance(self._bot, self._service, home) else None
+
+    async def _catch_up(self, server: int, channel: int) -> None:
+        service, path = self._service, self._service.folder.store(server, channel)
+        guild, session = self._bot.get_guild(server), self.session(server)
+        if guild is None or guild.unavailable or not path.exists():
             return
-        if (home := guild.get_channel(channel)) is None:
-            was_live = await self._service.pool.use(path, lambda store: store.note("session"))
+        if guild.get_channel(channel) is None:
+            was_live = await service.pool.use(path, lambda store: store.note("session") is not None)
             if was_live and await is_deleted(self._bot, channel):
-                await erase(self._service, guild.id, Erasure("channel", channel=str(channel)))
-            return
-        if not self._follows(home):
-            await writer.write(path, bookmark.drop)
-            return
-        if (owed := await writer.write(path, lambda store: bookmark.advance(store, session))) is None:
-            return
-        began = discord.utils.time_snowflake(discord.utils.utcnow())
-        latest = [getattr(source, "last_message_id", None) for source in (home, *active_sources(home))]
-        if all(id is not None and id <= owed for id in latest):
-            self._quiet[channel] = None
-        elif not await self._fill(home, owed):
-            return
-        writer.saw(guild.id, channel, session, began)
-        if self.session(guild) == session:
-            await writer.write(path, bookmark.settle)
+                await erase_deleted(service, server, channel)
+        elif (home := self._followed(channel)) is None:
+            await service.writer.write(path, bookmark.drop)
+        elif owed := await service.writer.write(path, lambda store: bookmark.advance(store, session)):
+            newest = await self._fill_in(home, owed)
+            await service.writer.write(path, lambda store: bookmark.settle(store, session, newest))
 
-    async def _fill(self, home: GuildChannel, owed: int) -> bool:
-        """Returns whether the gap was read to its end."""
-        reader = Reader(self._bot, self._service, home)
-        async for source in sources_of(home, since=discord.utils.snowflake_time(owed)):
-            if (source.last_message_id or owed + 1) > owed:
-                await reader.backwards(source, owed + 1, train=False)
-                after = owed
-                while after != DONE:
-                    if not (self._follows(home) and reader.path.exists()):
-                        return False
-                    after = await reader.forwards(source, after)
-        return True
+    async def _fill_in(self, home: GuildChannel, owed: int) -> int:
+        """Read the gap wherever there is a sign of one. Returns the newest id known."""
+        known = [home, *active_sources(home)]
+        newest = max(getattr(source, "last_message_id", None) or 0 for source in known)
+        changed = [_has_changed(source, owed) for source in known]
+        if any(changed):
+            reader = Reader(self._bot, self._service, home)
+            async for source in sources_of(home, since=discord.utils.snowflake_time(owed)):
+                if _has_changed(source, owed):
+                    with suppress(discord.NotFound):  # Deleted since it was listed.
+                        await reader.fill_in(source, owed)
+        if not all(changed):
+            self._later[home.id] = partial(self._recheck, home.id, owed)
+        return newest
+
+    async def _recheck(self, channel: int, owed: int) -> None:
+        """Edits, deletes and threads that have since been archived leave no sign."""
+        if home := self._followed(channel):
+            reader = Reader(self._bot, self._service, home)
+            async for source in sources_of(home, since=discord.utils.snowflake_time(owed)):
+                with suppress(discord.NotFound):
+                    is_archived = isinstance(source, discord.Thread) and source.archived
+                    await (reader.fill_in(source, owed) if is_archived else reader.recheck(source))
+
+
+def _has_changed(source: object, since: int) -> bool:
+    latest: int | None = getattr(source, "last_message_id", None)
+    return latest is None or latest > since

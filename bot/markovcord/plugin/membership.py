@@ -9,6 +9,7 @@ import discord
 
 from markovcord.commands.members import notice
 from markovcord.plugin.output import sending
+from markovcord.plugin.tasks import DISCORD_ERRORS
 from markovcord.service import bookmark
 from markovcord.service.core import Service
 from markovcord.settings import Settings
@@ -26,10 +27,11 @@ async def arrive(service: Service, guild: discord.Guild, prefix: str, *, was_inv
     def change(settings: Settings) -> None:
         settings.joined_as, settings.removed_at = guild.me.id, None
 
+    with suppress(StoreError):  # It holds in memory, and is saved later.
+        await service.update(guild.id, change)
     joined_at = guild.me.joined_at
     if was_invited or (joined_at and discord.utils.utcnow() - joined_at < _NEWLY):
         await _greet(guild, prefix)
-    await service.update(guild.id, change)
 
 
 async def leave(service: Service, server: int) -> None:
@@ -60,6 +62,6 @@ async def _greet(guild: discord.Guild, prefix: str) -> None:
     rooms = filter(None, [guild.system_channel, *guild.text_channels])
     usable = [room for room in rooms if room.permissions_for(guild.me).send_messages]
     if usable:
-        with suppress(discord.HTTPException):
+        with suppress(*DISCORD_ERRORS):
             room = max(usable, key=lambda room: room.permissions_for(guild.default_role).view_channel)
             await room.send(**sending(notice(prefix)))

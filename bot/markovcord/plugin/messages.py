@@ -8,7 +8,6 @@ from discord.ext import commands
 
 from markovcord.plugin.audience import is_open
 from markovcord.service.core import Service
-from wordchain.errors import StoreError
 from wordchain.message import Message
 
 _SPOKEN = discord.MessageType.default, discord.MessageType.reply
@@ -66,8 +65,5 @@ def is_private_thread(channel: object) -> bool:
 
 def learns_in(service: Service, home: GuildChannel) -> bool:
     """False, too, while the settings cannot be read."""
-    try:
-        return service.settings.get(home.guild.id).learns_in(home.id, is_open(home))
-    except StoreError as error:
-        service.health.report(error.path, error)
-        return False
+    settings = service.readable_settings(home.guild.id)
+    return settings is not None and settings.learns_in(home.id, is_open(home))

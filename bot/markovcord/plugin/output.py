@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 import discord
 
 from markovcord.commands.dispatch import attempt
 from markovcord.commands.place import Upload
+from markovcord.plugin.tasks import DISCORD_ERRORS
 
 MAX_LENGTH = 2000
+CONFIRM_SECONDS = 60.0
 
 _MASS_MENTION = re.compile(r"@(?=everyone|here)")
 
@@ -24,16 +27,28 @@ def editing(text: str) -> dict[str, Any]:
 
 def sending(text: str, upload: Upload | None = None) -> dict[str, Any]:
     """Arguments for sending one."""
-    file = {"file": discord.File(upload.content, upload.name)} if upload else {}  # type: ignore[arg-type]
-    return {**editing(text), "suppress_embeds": True, **file}
+    arguments = {**editing(text), "suppress_embeds": True}
+    if upload:
+        upload.content.seek(0)
+        arguments["file"] = discord.File(upload.content, upload.name)  # type: ignore[arg-type]
+    return arguments
 
 
 class Confirmation(discord.ui.View):
     """Two buttons that only one member can press, once."""
 
     def __init__(self, member: int, action: Callable[[], Awaitable[str]]) -> None:
-        super().__init__(timeout=60)
+        super().__init__(timeout=CONFIRM_SECONDS)
         self._member, self._action = member, action
+        self.message: discord.Message | None = None
+
+    async def on_timeout(self) -> None:
+        if self.message:
+            edit = editing("There was no answer, so nothing was erased.")
+            if not isinstance(self.message, discord.WebhookMessage):
+                edit["suppress"] = True  # Or this kind of message would turn its previews back on.
+            with suppress(*DISCORD_ERRORS):
+                await self.message.edit(**edit, view=None)
 
     async def interaction_check(self, interaction: discord.Interaction, /) -> bool:
         is_theirs = interaction.user.id == self._member and interaction.permissions.manage_guild
@@ -45,7 +60,9 @@ class Confirmation(discord.ui.View):
     async def erase(self, interaction: discord.Interaction, _: "discord.ui.Button[Confirmation]") -> None:
         self.stop()
         await interaction.response.edit_message(**editing("Erasing…"), view=None)
-        await interaction.edit_original_response(**editing(await attempt(self._action()) or ""))
+        result = await attempt(self._action())
+        with suppress(*DISCORD_ERRORS):  # The channel may be gone by now.
+            await interaction.edit_original_response(**editing(result or ""))
 
     @discord.ui.button(label="Cancel")
     async def cancel(self, interaction: discord.Interaction, _: "discord.ui.Button[Confirmation]") -> None:

@@ -4,38 +4,30 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import aiohttp
 import discord
 from discord.abc import GuildChannel, Messageable
-from discord.ext import commands
 
 from markovcord.commands.place import Place, Refusal, TooLarge, Upload
-from markovcord.commands.state import ChatState
 from markovcord.commands.wording import code
 from markovcord.plugin import audience
-from markovcord.plugin.following import Follower
 from markovcord.plugin.messages import home_of, is_private_thread
 from markovcord.plugin.output import Confirmation, sending
-from markovcord.plugin.training import Trainer
+from markovcord.plugin.parts import Parts
+from markovcord.plugin.reading import NO_INTENT
+from markovcord.plugin.tasks import DISCORD_ERRORS
 from markovcord.service.health import log
 from markovcord.service.importing import UNKNOWN_PLACE
 from wordchain.message import Author, Message
 
 _MEMBER, _CHANNEL = re.compile(r"<@!?(\d{1,19})>"), re.compile(r"<#(\d{1,19})>")
 _MAX_ATTACHMENT = 500 << 20
-
-
-class Parts(NamedTuple):
-    """What the cog shares with every command."""
-
-    bot: commands.Bot
-    state: ChatState
-    follower: Follower
-    trainer: Trainer
+_NO_PRIVATE_ROUTE = "I could not send you a direct message. Allow them for this server, or use the slash command."
 
 
 class DiscordPlace(Place):
@@ -65,20 +57,27 @@ class DiscordPlace(Place):
         self.prefix, self.is_private_thread = prefix, is_private_thread(self._room)
 
     async def defer(self, *, ephemeral: bool) -> None:
-        """A slash command must be acknowledged within three seconds."""
+        """A slash command must be acknowledged within three seconds. If that fails, it is still carried out."""
         if self._interaction:
             self._is_ephemeral = ephemeral
-            await self._interaction.response.defer(ephemeral=ephemeral)
+            try:
+                await self._interaction.response.defer(ephemeral=ephemeral)
+            except DISCORD_ERRORS:
+                self._interaction = None
+
+    @cached_property
+    def _audience(self) -> audience.Audience:
+        return audience.Audience(self._home)
 
     def may_hear(self, channel: int) -> bool:
         source = self._guild.get_channel(channel)
-        return source is not None and audience.may_hear(source, self._home)
+        return source is not None and self._audience.may_hear(source)
 
     def readable(self) -> dict[int, str]:
         return {
             channel.id: channel.name
             for channel in self._guild.channels
-            if home_of(channel) and audience.can_read(channel, self._author)
+            if home_of(channel) and not audience.lacking(channel, self._author)
         }
 
     def sees(self, channel: int) -> bool:
@@ -97,11 +96,11 @@ class DiscordPlace(Place):
             (mine.send_messages_in_threads or not in_thread, "Send Messages in Threads", "answer"),
             (mine.send_messages or in_thread, "Send Messages", "answer"),
             (mine.read_message_history, "Read Message History", "train or catch up"),
-            (mine.attach_files, "Attach Files", "send pictures"),
+            (mine.attach_files or not mine.send_messages, "Attach Files", "send pictures"),
         ]
         found = [f"To {what} here, I need the {name} permission." for has, name, what in needs if not has]
         if not self._parts.bot.intents.message_content:
-            found.append("I can't read messages. Whoever runs the bot should turn on the Message Content intent.")
+            found.append(NO_INTENT)
         return found
 
     def find_member(self, word: str) -> Author | None:
@@ -124,39 +123,45 @@ class DiscordPlace(Place):
             return None
         return f"https://discord.com/channels/{self.server}/{message.thread or channel}/{message.id}"
 
-    async def send(self, text: str, upload: Upload | None = None, **more: Any) -> int | None:
+    async def send(self, text: str, upload: Upload | None = None) -> int | None:
+        message = await self._answer(text, upload)
+        return message.id if message else None
+
+    async def send_privately(self, text: str, upload: Upload | None = None) -> None:
         try:
-            if self._interaction and not self._interaction.is_expired():
-                options = {**sending(text, upload), **more}
-                return (await self._interaction.followup.send(**options, ephemeral=self._is_ephemeral, wait=True)).id
-            target: Messageable = self._author if self._is_ephemeral else self._room
-            return (await target.send(**sending(text, upload), **more)).id
-        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+            await self._deliver(text, upload, privately=True)
+        except DISCORD_ERRORS as error:
+            if getattr(error, "status", None) == 413:
+                raise TooLarge("Discord refused the file as too large.") from None
+            raise Refusal(_NO_PRIVATE_ROUTE) from None
+        if text and not self._is_ephemeral:
+            await self.send("I have sent you a direct message.")
+
+    async def confirm(self, question: str, action: Callable[[], Awaitable[str]]) -> None:
+        view = Confirmation(self._author.id, action)
+        view.message = await self._answer(question, view=view)
+
+    async def _answer(self, text: str, upload: Upload | None = None, **more: Any) -> discord.Message | None:
+        try:
+            return await self._deliver(text, upload, privately=self._is_ephemeral, **more)
+        except DISCORD_ERRORS as error:
             log.warning("Could not answer in channel %d: %s", self.room, error)
             if upload and isinstance(error, discord.Forbidden):
                 raise Refusal("I need the Attach Files permission here.") from None
             return None
 
-    async def send_privately(self, text: str, upload: Upload | None = None) -> None:
-        routes: list[Callable[..., Awaitable[object]]] = [self._author.send]
-        if (interaction := self._interaction) and self._is_ephemeral and not interaction.is_expired():
-            routes.insert(0, lambda **options: interaction.followup.send(**options, ephemeral=True))
-        for route in routes:
+    async def _deliver(self, text: str, upload: Upload | None, *, privately: bool, **more: Any) -> discord.Message:
+        """Through the interaction while it lasts. What is private never falls back on the channel."""
+        if self._interaction and privately == self._is_ephemeral and not self._interaction.is_expired():
             try:
-                if upload:
-                    upload.content.seek(0)
-                await route(**sending(text, upload))
+                followup = self._interaction.followup
+                return await followup.send(**sending(text, upload), **more, ephemeral=privately, wait=True)
             except discord.HTTPException as error:
-                if error.status == 413:
-                    raise TooLarge("Discord refused the file as too large.") from None
-            else:
-                if text and not self._interaction:
-                    await self.send("I have sent you a direct message.")
-                return
-        raise Refusal("I can't send you a direct message. Allow them for this server, or use the slash command.")
-
-    async def confirm(self, question: str, action: Callable[[], Awaitable[str]]) -> None:
-        await self.send(question, view=Confirmation(self._author.id, action))
+                if error.status not in (401, 404):
+                    raise
+                self._interaction = None
+        target: Messageable = self._author if privately else self._room
+        return await target.send(**sending(text, upload), **more)
 
     @asynccontextmanager
     async def attachment(self, word: str) -> AsyncIterator[Path]:
@@ -170,12 +175,12 @@ class DiscordPlace(Place):
             path = Path(folder, re.sub(r"[^\w.\[\] -]", "_", self._attached.filename).lstrip(".")[-60:] or "file")
             try:
                 await _download(self._attached.url, path)
-            except (aiohttp.ClientError, TimeoutError):
+            except DISCORD_ERRORS:
                 raise Refusal("I could not download the attachment. Try again.") from None
             yield path
 
     async def learning_changed(self, channels: list[int]) -> None:
-        await self._parts.follower.review(self._guild, channels)
+        await self._parts.follower.review(self.server, channels)
 
     async def train(self, channels: list[int]) -> None:
         await self._parts.trainer.start(self._guild, channels, self._room)

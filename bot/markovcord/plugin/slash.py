@@ -1,6 +1,7 @@
 """The slash forms. Each spells its options as the prefix form would, and takes the same path."""
 
 from collections.abc import Awaitable, Callable
+from inspect import signature
 from typing import Any, Literal
 
 import discord
@@ -12,15 +13,35 @@ Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | di
 Run = Callable[[Interaction, str, discord.Attachment | None], Awaitable[None]]
 Order = Literal[1, 2]
 
+_OPTIONS = {
+    "words": "Words to build it around",
+    "word": "A word, an emoji or a phrase",
+    "text": "The text to judge",
+    "order": "How many words of context to use",
+    "matrix": "Draw a table of probabilities instead",
+    "state": "On or off",
+    "member": "Which member",
+    "channel": "Which channel",
+    "all": "Every channel",
+    "server": "The whole server",
+    "stop": "Stop reading the history",
+    "percent": "The chance for each message, from 0 to 100",
+    "file": "A chat log, a text or a model",
+    "undo": "Take back the latest import",
+}
+
 
 def spelled(*options: object) -> str:
     return " ".join(str(getattr(option, "mention", option)) for option in options if option not in (None, ""))
 
 
 def _tool(name: str) -> Callable[[Any], "app_commands.Command[Any, ..., None]"]:
-    return app_commands.command(
-        name=name, description=TOOLS[name].summary + " (Manage Server)" * TOOLS[name].for_admins
-    )
+    def decorate(callback: Any) -> "app_commands.Command[Any, ..., None]":
+        description = TOOLS[name].summary + " (Manage Server)" * TOOLS[name].for_admins
+        options = {option: _OPTIONS[option] for option in signature(callback).parameters if option in _OPTIONS}
+        return app_commands.command(name=name, description=description)(app_commands.describe(**options)(callback))
+
+    return decorate
 
 
 class ChainGroup(app_commands.Group):

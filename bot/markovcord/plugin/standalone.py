@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 from typing import Any, cast
 
 import aiohttp
@@ -67,7 +68,8 @@ async def serve(config: Config, token: str, shards: list[int] | None, shard_coun
     async with Bot(config, shards, shard_count) as bot:
         running = asyncio.create_task(bot.start(token))
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(running.cancel))
+            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this coroutine instead.
+                loop.add_signal_handler(number, running.cancel)
         await asyncio.wait([running])
         if not running.cancelled() and (error := running.exception()):
             raise _explained(error)

@@ -1,11 +1,16 @@
 """Background tasks that are held on to, log their failures and end with the cog."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 
+import aiohttp
 import discord
+from discord.ext import tasks
 
 from markovcord.service.health import log, log_failure
+
+DISCORD_ERRORS = discord.HTTPException, aiohttp.ClientError, OSError
+"""How a request to Discord can fail."""
 
 
 class Tasks:
@@ -14,19 +19,37 @@ class Tasks:
 
     def start(self, doing: str, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def finished(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
             if error := not task.cancelled() and task.exception():
-                if isinstance(error, discord.HTTPException):
-                    log.warning("Could not %s: %s", doing, error)
-                else:
-                    log_failure(doing, error)
+                _log(doing, error)
 
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
+        task = self._hold(asyncio.create_task(work, name=f"markovcord: {doing}"))
         task.add_done_callback(finished)
         return task
+
+    def repeat(self, doing: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+        """Now, and then every so often, whether or not it fails."""
+
+        async def once() -> None:
+            try:
+                await work()
+            except Exception as error:
+                _log(doing, error)
+
+        self._hold(tasks.loop(seconds=seconds)(once).start())
 
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _hold(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _log(doing: str, error: BaseException) -> None:
+    if isinstance(error, discord.HTTPException):
+        log.warning("Could not %s: %s", doing, error)
+    else:
+        log_failure(doing, error)

@@ -6,27 +6,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import discord
-from discord.abc import GuildChannel
 from discord.ext import commands
 
 from markovcord.commands.place import Refusal
 from markovcord.commands.wording import counted, duration
-from markovcord.plugin.audience import can_read
 from markovcord.plugin.following import Follower
-from markovcord.plugin.messages import learns_in, thread_of
+from markovcord.plugin.messages import thread_of
 from markovcord.plugin.output import editing, sending
-from markovcord.plugin.reading import Reader, Source, sources_of
-from markovcord.plugin.tasks import Tasks
+from markovcord.plugin.reading import Reader, Source, hindrance, sources_of
+from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks
 from markovcord.service import history
 from markovcord.service.core import Service
 from markovcord.service.history import DONE
 from markovcord.settings import Settings
-from wordchain.errors import StoreError
+from wordchain.errors import StoreError, WordchainError
 from wordchain.tokens import TEXT
 
+REPORT_SECONDS = 4
+
 _CHANNELS_AT_ONCE = 8  # In all servers. Discord limits each channel, and discord.py waits as it is told to.
-_REPORT_SECONDS = 4
-_NO_PERMISSION = "I need View Channel and Read Message History there."
+_REPORT_PATIENCE = 4  # Seconds.
+_MOST_PROBLEMS = 12
 
 
 @dataclass
@@ -46,7 +46,10 @@ class _Progress:
         ]
         if is_running and share > 0:
             parts.append(f"about {duration(seconds * (1 - share) / share)} left")
-        return "\n".join([f"{heading}: {', '.join(parts)}.", *(f"⚠️ {problem}" for problem in self.problems[:15])])
+        lines = [f"{heading}: {', '.join(parts)}.", *(f"⚠️ {problem}" for problem in self.problems[:_MOST_PROBLEMS])]
+        if more := self.problems[_MOST_PROBLEMS:]:
+            lines.append(f"⚠️ And {counted(len(more), 'more channel')}.")
+        return "\n".join(lines)
 
 
 class Trainer:
@@ -61,7 +64,7 @@ class Trainer:
             if self._is_running(guild):
                 raise Refusal("I am already reading history in this server. Wait for that, or stop it first.")
             where = []
-            with suppress(discord.HTTPException):
+            with suppress(*DISCORD_ERRORS):
                 message = await room.send(**sending(f"Reading the history of {counted(len(channels), 'channel')}…"))
                 where = [message.channel.id, message.id]
             await self._service.update(guild.id, lambda settings: _plan(settings, channels, where))
@@ -70,7 +73,7 @@ class Trainer:
     def resume(self, guild: discord.Guild) -> None:
         settings = self._service.settings.get(guild.id)
         if settings.training and not self._is_running(guild):
-            self._jobs[guild.id] = self._tasks.start("read the history", self._run(guild.id, settings))
+            self._jobs[guild.id] = self._tasks.start("read the history", self._run(guild, settings))
 
     async def stop(self, guild: discord.Guild) -> bool:
         was_running = self._is_running(guild)
@@ -83,59 +86,55 @@ class Trainer:
     def _is_running(self, guild: discord.Guild) -> bool:
         return guild.id in self._jobs and not self._jobs[guild.id].done()
 
-    async def _run(self, server: int, settings: Settings) -> None:
+    async def _run(self, guild: discord.Guild, settings: Settings) -> None:
         progress = _Progress(dict.fromkeys(settings.training, 0.0))
-        work = asyncio.gather(*(self._train(server, channel, progress) for channel in settings.training))
         heading = "Paused"
         try:
-            while not (await asyncio.wait([work], timeout=_REPORT_SECONDS))[0]:
-                await self._report(settings.progress_message, progress.text("Reading the history", is_running=True))
-            await work
+            async with asyncio.TaskGroup() as group:
+                work = [group.create_task(self._train(guild, channel, progress)) for channel in settings.training]
+                while (await asyncio.wait(work, timeout=REPORT_SECONDS))[1]:
+                    await self._report(settings.progress_message, progress.text("Reading the history", is_running=True))
             heading = "Finished, but not everywhere" if progress.problems else "Finished"
         finally:
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
             await self._report(settings.progress_message, progress.text(heading))
 
     async def _report(self, where: list[int], text: str) -> None:
         if where:
-            with suppress(discord.HTTPException, OSError, TimeoutError):
+            with suppress(*DISCORD_ERRORS):
                 message = self._bot.get_partial_messageable(where[0]).get_partial_message(where[1])
-                await asyncio.wait_for(message.edit(**editing(text)), _REPORT_SECONDS)
+                async with asyncio.timeout(_REPORT_PATIENCE):
+                    await message.edit(**editing(text))
 
-    async def _train(self, server: int, channel: int, progress: _Progress) -> None:
+    async def _train(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
+        problem = None
         try:
-            await self._read_channel(channel, progress)
-        except Refusal as refusal:
-            progress.problems.append(f"<#{channel}>: {refusal}")
-        except discord.Forbidden:
-            progress.problems.append(f"<#{channel}>: {_NO_PERMISSION}")
+            await self._read_channel(guild, channel, progress)
         except StoreError as error:
-            progress.problems.append(f"<#{channel}>: its store is in trouble ({error.cause}).")
-        except (discord.HTTPException, OSError):
-            progress.problems.append(f"<#{channel}>: Discord stopped answering. Train again to carry on from there.")
+            problem = f"Its store is in trouble ({error.cause})."
+        except WordchainError as error:
+            problem = str(error)
+        except discord.Forbidden:
+            problem = "I need View Channel and Read Message History there."
+        except DISCORD_ERRORS:
+            problem = "Discord stopped answering. Train again to carry on from there."
+        progress.problems += [f"<#{channel}>: {problem}"] * bool(problem)
         progress.shares[channel] = 1
-        await self._service.update(server, lambda settings: settings.mark("training", channel, False))
+        with suppress(StoreError):  # It holds in memory, and is saved later.
+            await self._service.update(guild.id, lambda settings: settings.mark("training", channel, False))
 
-    def _home(self, channel: int) -> GuildChannel:
-        """The channel as it is now, if its history may still be read."""
-        home = self._bot.get_channel(channel)
-        if not isinstance(home, GuildChannel) or not can_read(home, home.guild.me):
-            raise Refusal(_NO_PERMISSION)
-        if not learns_in(self._service, home):
-            raise Refusal("learning is off there.")
-        return home
-
-    async def _read_channel(self, channel: int, progress: _Progress) -> None:
-        home = self._home(channel)
+    async def _read_channel(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
+        if (home := guild.get_channel(channel)) is None:
+            raise Refusal("It has been deleted.")
+        if reason := hindrance(self._bot, self._service, home):
+            raise Refusal(reason)
         reader = Reader(self._bot, self._service, home)
         await self._service.writer.write(reader.path, lambda store: store.expect(TEXT), create=True)
-        await self._follower.review(home.guild, [channel])
+        await self._follower.review(guild.id, [channel])
         listed = set()
         async for source in sources_of(home):
-            listed.add(source.id)
             with suppress(discord.NotFound):  # Deleted since it was listed.
                 await self._read_source(reader, channel, source, progress)
+                listed.add(source.id)
         await reader.drop_deleted_threads(listed)
         await history.end_pass(self._service, reader.path)
 
@@ -144,10 +143,7 @@ class Trainer:
         newest = cursor
         while cursor != DONE:
             async with self._turns:
-                self._home(channel)
-                if not reader.path.exists():
-                    raise Refusal("it was erased meanwhile.")
-                cursor, read, learned = await reader.backwards(source, cursor, train=True)
+                cursor, read, learned = await reader.train(source, cursor)
             progress.read, progress.learned = progress.read + read, progress.learned + learned
             newest = newest or cursor
             if source.id == channel and newest > cursor > channel:  # Ids rise with time.

@@ -1,6 +1,7 @@
 """The service: one data folder, and the shared parts that work on it."""
 
 import asyncio
+from contextlib import suppress
 from random import Random
 from typing import Self
 
@@ -9,7 +10,8 @@ from markovcord.folder import DataFolder
 from markovcord.policy import Policy
 from markovcord.service.health import Health
 from markovcord.service.writer import Writer
-from markovcord.settings import Change, SettingsFiles
+from markovcord.settings import Change, Settings, SettingsFiles
+from wordchain.errors import StoreError
 from wordchain.pool import Pool
 
 
@@ -25,14 +27,30 @@ class Service:
         self.drawing = asyncio.Lock()
         self.writer = Writer(self.folder, self.settings, self.policy, self.pool, self.health)
 
+    def channels(self, server: int) -> list[int]:
+        """Those that have a store, or are about to."""
+        return sorted({*self.writer.channels(server), *self.folder.channels(server)})
+
+    def readable_settings(self, server: int) -> Settings | None:
+        """A server's settings or, with the trouble reported, None."""
+        try:
+            return self.settings.get(server)
+        except StoreError as error:
+            self.health.report(error.path, error)
+            return None
+
     async def update(self, server: int, *changes: Change) -> None:
-        """Change a server's settings."""
+        """Change a server's settings at once, and save them. If that fails, the changes still hold."""
+        self.settings.hold(server, *changes)
         with self.health.watching(self.settings.path(server)):
-            await asyncio.to_thread(self.settings.update, server, *changes)
+            await asyncio.to_thread(self.settings.save, server)
 
     async def close(self) -> None:
         try:
             await self.writer.close()
+            for server in [server for server, changes in self.settings.unsaved.items() if changes]:
+                with suppress(StoreError):
+                    await self.update(server)
         finally:
             await self.pool.close()
 

@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 class Erasure(NamedTuple):
     kind: str  # member, message, thread, import or channel.
-    target: str = ""
+    target: str = ""  # Messages may be several, with commas between.
     channel: str = ""  # Empty for every channel.
 
     def __str__(self) -> str:
@@ -41,10 +41,15 @@ class Erasure(NamedTuple):
         kind, channel, target = text.split(" ", 2)
         return cls(kind, target, channel)
 
+    def begin(self, settings: Settings) -> None:
+        settings.mark("erasures", str(self), True)
+        if self.kind == "channel":  # Training would bring it all back.
+            settings.training = [id for id in settings.training if self.channel not in ("", str(id))]
+
 
 _FORGETTERS: dict[str, Callable[[Store, str], int]] = {
     "member": lambda store, member: store.forget_author(author_named(member)),
-    "message": lambda store, message: store.delete([int(message)]),
+    "message": lambda store, ids: store.delete(map(int, ids.split(","))),
     "thread": lambda store, thread: store.forget(store.select("thread = ?", int(thread)), keep_ids=True),
     "import": ledger.undo,
 }
@@ -58,28 +63,62 @@ async def opt_out(service: Service, server: int, member: Author) -> Outcome:
     return await erase(service, server, Erasure("member", str(member)), change)
 
 
+async def opt_in(service: Service, server: int, member: Author) -> None:
+    """What they said before this stays out, even if the history is read again."""
+    now = time.time()
+
+    def change(settings: Settings) -> None:
+        if settings.opted_out.pop(str(member), None):
+            settings.erased[str(member)] = now
+
+    await service.update(server, change)
+
+
 async def erase_member(service: Service, server: int, member: Author) -> Outcome:
     """Erase what they have said so far, for good. What they say next is learned."""
     now = time.time()
     return await erase(service, server, Erasure("member", str(member)), lambda s: s.erased.update({str(member): now}))
 
 
+async def erase_deleted(service: Service, server: int, channel: int, thread: int | None = None) -> None:
+    """Erase a channel or a thread that is gone from Discord, and any imported copies of its messages."""
+    room = thread or channel
+    service.writer.corrections.delete_room(room)
+    if thread is None:
+        await erase(service, server, Erasure("channel", channel=str(channel)))
+    for holder in [channel] * (thread is not None) + copies_of(service, server, channel):
+        await erase(service, server, Erasure("thread", str(room), str(holder)))
+
+
+def copies_of(service: Service, server: int, channel: int) -> list[int]:
+    """The other channels that its messages were imported into."""
+    settings = service.readable_settings(server)
+    return settings.copies.get(str(channel), []) if settings else []
+
+
 async def erase(service: Service, server: int, erasure: Erasure, *also: Change) -> Outcome:
-    note, failures, count = str(erasure), [], 0
+    count, failures, owed = 0, [], []
     try:
-        await service.update(server, *also, lambda settings: settings.mark("erasures", note, True))
+        await service.update(server, *also, erasure.begin)
     except StoreError as error:
         failures.append(error)
-    await service.writer.flush(server)
-    channels = [int(erasure.channel)] if erasure.channel else service.folder.channels(server)
-    for channel in channels:
+    for channel in [int(erasure.channel)] if erasure.channel else service.channels(server):
+        await service.writer.flush(server, channel)
         try:
             count += await _erase_in(service, service.folder.store(server, channel), erasure)
         except StoreError as error:
             failures.append(error)
-    if not failures:
+            owed.append(erasure._replace(channel=str(channel)))
+
+    def end(settings: Settings) -> None:
+        """Only the stores that failed are tried again, so what the others learn meanwhile is safe."""
+        settings.mark("erasures", str(erasure), False)
+        for part in owed:
+            part.begin(settings)
+
+    if owed != [erasure]:
         with suppress(StoreError):  # It holds in memory, and is saved later.
-            await service.update(server, lambda settings: settings.mark("erasures", note, False))
+            await service.update(server, end)
     return Outcome(count, failures)
 
 
@@ -98,11 +137,12 @@ async def scrub(service: Service, path: Path, seconds: float = 0) -> None:
 
 
 async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
-    if erasure.kind not in _FORGETTERS:
-        return await _remove(service, path)
-    if not path.exists():
-        return 0
-    count = await service.writer.write(path, lambda store: _FORGETTERS[erasure.kind](store, erasure.target))
+    async with service.writer.paused(server_of(path), channel_of(path)):
+        if erasure.kind not in _FORGETTERS:
+            return await _remove(service, path)
+        if not path.exists():
+            return 0
+        count = await service.writer.write(path, lambda store: _FORGETTERS[erasure.kind](store, erasure.target))
     await scrub(service, path, _SCRUB_SECONDS)
     with suppress(StoreError):
         await service.pool.use(path, upkeep.compact)
@@ -111,12 +151,16 @@ async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
 
 async def _remove(service: Service, path: Path) -> int:
     """Delete the store, even if it is too damaged to open."""
+
+    def unlink() -> None:
+        for suffix in ("-wal", "-shm", ""):
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
+
     service.writer.discard(server_of(path), channel_of(path))
     count = 0
     with suppress(StoreError):
         count = await service.pool.use(path, len)
     await service.pool.release(path)
     with service.health.watching(path), reporting(path):
-        for suffix in ("-wal", "-shm", ""):
-            await asyncio.to_thread(path.with_name(path.name + suffix).unlink, missing_ok=True)
+        await asyncio.to_thread(unlink)
     return count

@@ -23,6 +23,9 @@ class Health:
         except StoreError as error:
             self.report(path, error)
             raise
+        self.clear(path)
+
+    def clear(self, path: Path) -> None:
         if self.troubles.pop(path, None):
             log.info("%s works again.", path)
 

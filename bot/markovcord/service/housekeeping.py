@@ -44,33 +44,34 @@ class Housekeeping:
                 await service.pool.use(path, upkeep.compact)
         await service.pool.release()
 
-    async def finish_erasures(self) -> None:
-        """Every few seconds, too."""
+    async def before_stop(self) -> None:
+        """Deletes and edits that a store would not take become erasures, which outlast a restart."""
         service = self._service
-        owed = set()
+        for (server, channel), changes in (await service.writer.close()).items():
+            log.warning("Stopping with changes that %s did not take.", service.folder.store(server, channel))
+            if ids := [*changes.deleted, *(message.id for message in changes.edited)]:
+                service.settings.hold(server, Erasure("message", ",".join(map(str, ids)), str(channel)).begin)
+
+    async def finish_erasures(self, is_back: Callable[[int], bool]) -> None:
+        """Every few seconds, too: save what could not be saved, and carry out the erasures that are due."""
+        service, owed = self._service, set()
         for server in {*self.servers(), *service.settings.unsaved}:
             await asyncio.sleep(0)
-            try:
+            if (settings := service.readable_settings(server)) is None:
+                continue
+            with suppress(StoreError):
                 if service.settings.unsaved.get(server):
                     await service.update(server)
-                for note in service.settings.get(server).erasures:
-                    # One that was not there last time is probably being carried out right now.
-                    owed.add((server, note))
-                    if (server, note) in self._owed and not (
-                        await erase(service, server, Erasure.parse(note))
-                    ).failures:
-                        log.info("Finished an erasure in server %d.", server)
-            except StoreError as error:
-                service.health.report(error.path, error)
+                service.health.clear(service.settings.path(server))
+            notes = {(server, note) for note in settings.erasures}
+            # One that was not there last time is probably being carried out right now.
+            for _, note in notes & self._owed:
+                if not (await erase(service, server, Erasure.parse(note))).failures:
+                    log.info("Finished an erasure in server %d.", server)
+            owed |= notes
+            if settings.removed_at and time.time() > settings.removed_at + GRACE_SECONDS and not is_back(server):
+                await self._remove(server)
         self._owed = owed
-
-    async def remove_left(self, is_back: Callable[[int], bool]) -> None:
-        """Erase the servers whose seven days are up."""
-        for server in self.servers():
-            with suppress(StoreError):
-                removed_at = self._service.settings.get(server).removed_at
-                if removed_at is not None and time.time() > removed_at + GRACE_SECONDS and not is_back(server):
-                    await self._remove(server)
 
     async def expire(self) -> None:
         """Every hour: apply the retention period."""
@@ -86,7 +87,9 @@ class Housekeeping:
 
     async def _remove(self, server: int) -> None:
         service = self._service
-        if not (await erase(service, server, Erasure("channel"))).failures:
-            with reporting(service.folder.server(server)):
-                shutil.rmtree(service.folder.server(server))
+        folder = service.folder.server(server)
+        await erase(service, server, Erasure("channel"))
+        with suppress(StoreError), service.health.watching(folder), reporting(folder):
+            await asyncio.to_thread(shutil.rmtree, folder)
+            service.settings.unsaved.pop(server, None)
             log.info("Erased server %d, seven days after the bot was removed from it.", server)

@@ -26,9 +26,11 @@ async def back_up(service: Service, target: Path) -> tuple[int, list[StoreError]
             for server in service.folder.servers():
                 draft.prepare(server)
                 for path in [*service.folder.stores(server), service.settings.path(server)]:
+                    copy = draft.server(server) / path.name
                     try:
-                        copied += await _copy(service, server, path, draft.server(server) / path.name)
+                        copied += await _copy(service, server, path, copy)
                     except StoreError as error:
+                        copy.unlink(missing_ok=True)
                         failures.append(error)
             draft.root.replace(target)
         finally:

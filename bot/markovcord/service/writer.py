@@ -1,9 +1,9 @@
 """Live changes: queued for each channel without waiting, and committed together a moment later."""
 
 import asyncio
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Coroutine, Iterable
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -11,12 +11,14 @@ from typing import TypeVar
 from markovcord.folder import DataFolder, server_of
 from markovcord.policy import Policy
 from markovcord.service import bookmark
+from markovcord.service.corrections import Corrections
 from markovcord.service.health import Health, log, log_failure
 from markovcord.settings import SettingsFiles
 from wordchain.cleaning import cleaned
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.pool import Pool
+from wordchain.storage.sql import IN_LIST, listed
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
 
@@ -27,7 +29,7 @@ MAX_WAITING_HERE, MAX_WAITING = 30_000, 100_000  # New messages, in one channel 
 MAX_CORRECTIONS = 100_000  # Edits and deletes, in one channel.
 
 _WRITES_AT_ONCE = 4
-_RECENT_CORRECTIONS = 5000
+_GAP = 0, 0  # News from no session at all, which leaves a gap for catching up to fill.
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Changes:
 
     new: list[Message] = field(default_factory=list)
     edited: list[Message] = field(default_factory=list)
+    reread: list[Message] = field(default_factory=list)  # As the history has them, edited or not.
     deleted: list[int] = field(default_factory=list)
     seen: list[tuple[int, int]] = field(default_factory=list)  # Each gateway session, and its newest message id.
 
@@ -54,6 +57,7 @@ class _Queue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     is_failing: bool = False
     has_overflowed: bool = False
+    pauses: int = 0
 
 
 class Writer:
@@ -63,13 +67,15 @@ class Writer:
         self._tasks: set[asyncio.Task[None]] = set()
         self._slots = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
-        # The latest word on recently corrected messages (None if deleted), in case it overtook the message itself.
-        self._corrections: OrderedDict[int | None, Message | None] = OrderedDict()
+        self.corrections = Corrections()
         self.unscrubbed: set[Path] = set()  # Stores whose write-ahead logs may hold forgotten text.
 
     def learn(self, server: int, channel: int, message: Message) -> None:
+        if self.corrections.is_deleted(channel):
+            return
         queue = self._queue(server, channel)
-        if len(queue.changes.new) < MAX_WAITING_HERE and (self._waiting < MAX_WAITING or not queue.changes.new):
+        room = MAX_WAITING // 2 if queue.is_failing else MAX_WAITING  # The rest is for the stores that work.
+        if len(queue.changes.new) < MAX_WAITING_HERE and (self._waiting < room or not queue.changes.new):
             queue.changes.new.append(message)
             self._waiting += 1
         elif not queue.has_overflowed:
@@ -86,15 +92,13 @@ class Writer:
             seen.append((session, message_id))
 
     def edit(self, server: int, channel: int, message: Message) -> None:
-        known = self._corrections.get(message.id, message)
-        if known is not None and known.edited <= message.edited:
-            self._correct(message.id, message)
-            if len(edited := self._queue(server, channel).changes.edited) < MAX_CORRECTIONS:
-                edited.append(message)
+        edited = self._queue(server, channel).changes.edited
+        if self.corrections.edit(message) and len(edited) < MAX_CORRECTIONS:
+            edited.append(message)
 
     def delete(self, server: int, channel: int, ids: Collection[int]) -> None:
         for message_id in ids:
-            self._correct(message_id, None)
+            self.corrections.delete(message_id)
         self.delete_copies(server, channel, ids)
 
     def delete_copies(self, server: int, channel: int, ids: Collection[int]) -> None:
@@ -106,12 +110,27 @@ class Writer:
         """Drop what is waiting for a channel that is being erased."""
         if queue := self._queues.get((server, channel)):
             self._waiting -= len(queue.changes.new)
-            queue.changes = Changes()
+            queue.changes, queue.is_failing, queue.has_overflowed = Changes(), False, False
+
+    def channels(self, server: int) -> list[int]:
+        """Those with something waiting, which may have no store yet."""
+        return [channel for owner, channel in self._queues if owner == server]
+
+    @asynccontextmanager
+    async def paused(self, server: int, channel: int) -> AsyncIterator[None]:
+        """Let the channel's commit end, and hold back the next."""
+        queue = self._queue(server, channel)
+        queue.pauses += 1
+        try:
+            async with queue.lock:
+                yield
+        finally:
+            queue.pauses -= 1
 
     async def flush(self, server: int, channel: int | None = None, patience: float | None = None) -> None:
         """Commit what is waiting in a channel, or in all of a server's, unless that is known to be failing."""
-        keys = [key for key in self._queues if key[0] == server] if channel is None else [(server, channel)]
-        queues = [queue for key in keys if (queue := self._queues.get(key)) and not queue.is_failing]
+        channels = self.channels(server) if channel is None else [channel]
+        queues = [queue for id in channels if (queue := self._queues.get((server, id))) and not queue.is_failing]
         if queues:
             await asyncio.wait([self._start(self._commit(queue)) for queue in queues], timeout=patience)
 
@@ -132,36 +151,30 @@ class Writer:
 
     def apply(self, store: Store, changes: Changes) -> int:
         """Runs inside the transaction, so that no opt-out or delete can slip between the check and the write."""
-        settings = self._settings.get(server_of(store.path)) if changes.new or changes.edited else None
 
         def admitted(messages: Iterable[Message]) -> list[Message]:
-            return self._policy.admit(settings, map(cleaned, messages), Counter()) if settings else []
+            return self._policy.admit(self._settings.get(server_of(store.path)), map(cleaned, messages), Counter())
 
+        learned = 0
         if changes.new:
             store.expect(TEXT)
-        learned = store.learn(admitted(filter(None, map(self._latest, changes.new))))
-        if changes.edited:
-            store.revise(admitted(changes.edited))
+            learned = store.learn(admitted(filter(None, map(self.corrections.latest, changes.new))))
+        if revised := _later_than_stored(store, changes.edited) + changes.reread:
+            store.revise(admitted(revised))
         if changes.deleted:
             store.delete(changes.deleted)
         for session, message_id in changes.seen:
             bookmark.advance(store, session, message_id)
         return learned
 
-    async def close(self) -> None:
+    async def close(self) -> dict[tuple[int, int], Changes]:
+        """Commit what is waiting. Returns what could not be, by server and channel."""
         await asyncio.gather(*(self._commit(queue) for queue in list(self._queues.values())))
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _latest(self, message: Message) -> Message | None:
-        known = self._corrections.get(message.id, message)
-        return known if known is None or known.edited > message.edited else message
-
-    def _correct(self, message_id: int | None, message: Message | None) -> None:
-        self._corrections[message_id] = message
-        if len(self._corrections) > _RECENT_CORRECTIONS:
-            self._corrections.popitem(last=False)
+        queues, self._queues = self._queues, {}
+        return {key: queue.changes for key, queue in queues.items() if queue.changes}
 
     def _queue(self, server: int, channel: int) -> _Queue:
         if (queue := self._queues.get((server, channel))) is None:
@@ -177,7 +190,7 @@ class Writer:
 
     async def _drain(self, key: tuple[int, int]) -> None:
         queue = self._queues[key]
-        while queue.changes or queue.lock.locked():
+        while queue.changes or queue.lock.locked() or queue.pauses:
             await asyncio.sleep(RETRY_DELAY if queue.is_failing else DELAY)
             await self._commit(queue)
         del self._queues[key]
@@ -185,8 +198,8 @@ class Writer:
     async def _commit(self, queue: _Queue) -> None:
         async with queue.lock, nullcontext() if queue.is_failing else self._slots:
             changes, queue.changes = queue.changes, Changes()
-            if queue.has_overflowed and (0, 0) not in changes.seen:
-                changes.seen.append((0, 0))  # A change of session leaves a gap, for catching up to fill.
+            if queue.has_overflowed and _GAP not in changes.seen:
+                changes.seen.append(_GAP)
             try:
                 if changes.new or (changes and queue.path.exists()):
                     await self.write(queue.path, lambda store: self.apply(store, changes), create=bool(changes.new))
@@ -197,5 +210,14 @@ class Writer:
             except Exception as error:
                 log_failure(f"write to {queue.path}", error)
             queue.is_failing = False
-            queue.has_overflowed &= (0, 0) not in changes.seen
+            queue.has_overflowed &= _GAP not in changes.seen
             self._waiting -= len(changes.new)
+
+
+def _later_than_stored(store: Store, edits: list[Message]) -> list[Message]:
+    """A pin or a link preview is announced as an edit too, but with the time of the last real one."""
+    if not edits:
+        return []
+    query = f"SELECT id, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
+    stored = dict(store.db.execute(query, (listed(edit.id or 0 for edit in edits),)))
+    return [edit for edit in edits if edit.edited > stored.get(edit.id, edit.edited)]
