@@ -67,7 +67,7 @@ class Rest:
             response = json_response(self._route([request.method, *path], request.query, *await _read_body(request)))
         except _Refused as refusal:
             response = error(*refusal.args)
-        if response.status == 501:
+        if response.status in (400, 501):
             fake.unhandled.append(line)
         return response if fake.intercept is None else await fake.intercept(line, response)
 

@@ -30,7 +30,7 @@ class FakeDiscord(InteractiveWorld):
         self.intercept: Callable[[str, web.Response], Awaitable[web.Response]] | None = None
         self.posts: list[Post] = []
         self.requests: list[str] = []  # "METHOD /path?query" of every REST call.
-        self.unhandled: list[str] = []  # Those answered 501 because the stand-in lacks the route.
+        self.unhandled: list[str] = []  # Those that were malformed, or whose route the stand-in lacks.
         self.identified: list[Json] = []  # The payload that began each gateway session.
         self.direct_channels: set[int] = set()
         self._processes: list[asyncio.subprocess.Process] = []

@@ -1,0 +1,3 @@
+"""A module of the host's, with a name that the plugin must not take."""
+
+GREETING = "pong"

@@ -1,0 +1,178 @@
+"""`!chain train`."""
+
+import re
+
+import discord
+import pytest
+from discord.ext import commands
+
+from markovcord.plugin import training
+from markovcord.plugin.cog import Markovcord
+from tests.bot.harness import RUMOUR
+from tests.loopback import BOT_ID, OWNER_ID, Permission, error, json_response, overwrite, until
+from tests.sample import TEXTS
+
+PAGES, TRAINING = "/messages?", "read the history"
+PAST = TEXTS[:450]
+
+
+@pytest.fixture
+def past(scene):
+    return scene.fill(PAST, announce=False)
+
+
+def progress(fake):
+    return [post.content for post in fake.posts if " read, " in post.content][-1]
+
+
+async def test_training_twice_counts_each_message_once(scene, fake, past):
+    await scene.ask("said live")
+    await scene.admin("!chain train")
+    assert re.fullmatch(r"Finished: 45\d messages read, 450 new, [\d,]+ a second\.", progress(fake))
+    assert len({post.id for post in fake.posts}) == 1
+    await scene.slash("chain train", author=OWNER_ID)
+    assert " 0 new" in progress(fake) and scene.stored() == [*PAST, "said live"]
+
+
+async def test_train_all_reads_public_threads_and_forum_posts_archived_or_not(scene, fake):
+    forum, staff = fake.add_channel(scene.guild, type=15), fake.add_channel(scene.guild, private=True)
+    fake.add_channel(scene.guild, type=4)
+    rooms = [fake.add_thread(scene.channel) for _ in range(2)] + [fake.add_thread(forum) for _ in range(103)]
+    for room, text in zip(rooms, TEXTS, strict=False):
+        scene.send(text, room, announce=False)
+    for room in (staff, private := fake.add_thread(scene.channel, private=True)):
+        scene.send(RUMOUR, room, announce=False)
+    for room in [private, *rooms[1:-1]]:
+        fake.archive(room)
+    await scene.admin("!chain train all")
+    assert progress(fake).startswith("Finished:")
+    assert scene.stored() == TEXTS[:2] and scene.stored(forum) == TEXTS[2:105] and not await scene.is_on_disk()
+
+
+async def test_it_reads_newest_first_keeps_answering_and_can_be_stopped(scene, fake, past, monkeypatch):
+    monkeypatch.setattr(training, "REPORT_SECONDS", 0.05)
+    async with scene.holding(PAGES, skip=3) as held:
+        scene.send("!chain train", author=OWNER_ID)
+        await held.wait()
+        await until(lambda: any("300 messages read" in post.content and "left" in post.content for post in fake.posts))
+        assert scene.stored() == PAST[-298:]
+        assert "goose" in (await scene.ask("!markov goose", but=TRAINING)).lower()
+        assert "reading this channel's history" in await scene.ask("!chain status", but=TRAINING)
+        assert "already reading" in await scene.admin("!chain train", but=TRAINING)
+        assert "Stopped" in await scene.admin("!chain train stop")
+    assert progress(fake).startswith("Paused") and "not reading" in await scene.admin("!chain train stop")
+    await scene.restart()
+    assert len(scene.stored()) == 298
+    await scene.admin("!chain train")
+    assert "152 messages read" in progress(fake) and scene.stored() == PAST
+
+
+async def test_it_resumes_after_a_restart(scene, fake, past):
+    async with scene.holding(PAGES, skip=2) as held:
+        scene.send("!chain train", author=OWNER_ID)
+        await held.wait()
+        await scene.stop()
+    await scene.start()
+    assert progress(fake).startswith("Finished: 252 messages read") and scene.stored() == PAST
+    await scene.admin("!chain train")
+    assert scene.stored() == PAST
+
+
+async def test_it_carries_on_through_rate_limits_and_a_reconnect(scene, fake, past):
+    async with scene.holding(PAGES, skip=1) as held:
+        scene.send("!chain train", author=OWNER_ID)
+        await held.wait()
+        await fake.disconnect()
+        await fake.wait_connected()
+        fake.rate_limit_next = 3
+    await scene.settle()
+    assert progress(fake).startswith("Finished:") and scene.stored() == PAST
+
+
+async def test_channels_are_read_side_by_side(scene, fake, past):
+    other = fake.add_channel(scene.guild)
+    scene.fill(PAST, other, announce=False)
+    async with scene.holding(f"{scene.channel}{PAGES}"):
+        scene.send("!chain train all", author=OWNER_ID)
+        await until(lambda: scene.stored(other) == PAST)
+
+
+async def test_a_full_pass_drops_what_was_deleted_and_updates_what_was_edited(scene, fake):
+    thread, emptied = fake.add_thread(scene.channel), fake.add_thread(scene.channel)
+    ids = await scene.chat(700)
+    scene.send(RUMOUR, thread)
+    only = scene.send(RUMOUR, emptied)
+    await scene.settle()
+    fake.outages.add(scene.guild)  # The events are lost, and the bot is none the wiser.
+    fake.delete(scene.channel, ids[0], ids[100], *ids[400:])
+    fake.delete(emptied, only)
+    fake.edit(scene.channel, ids[1], "edited unseen")
+    fake.edit(scene.channel, ids[2], "?rank")
+    fake.delete_channel(thread)
+    fake.outages.clear()
+    await scene.admin(f"!chain train <#{scene.channel}>", fake.add_channel(scene.guild))
+    assert await scene.is_gone() and scene.stored() == ["edited unseen", *TEXTS[3:100], *TEXTS[101:400]]
+
+
+@pytest.mark.parametrize("skip", [0, 1])
+@pytest.mark.parametrize("is_empty", [True, False])
+async def test_an_empty_or_failed_page_erases_nothing(lively, fake, is_empty, skip):
+    pages = []
+
+    async def spoil(line, response):
+        pages.extend([line] * (PAGES in line))
+        if PAGES not in line or len(pages) <= skip:
+            return response
+        return json_response([]) if is_empty else error(503, 0, "Service Unavailable")
+
+    fake.intercept = spoil
+    await lively.admin("!chain train")
+    assert lively.stored() == TEXTS[:400] and "Train again" in progress(fake)
+
+
+async def test_a_missing_permission_is_named_and_erases_nothing(lively, fake):
+    voice = fake.add_channel(lively.guild, type=2, bitrate=8000, user_limit=0)
+    fake.set_overwrites(lively.channel, overwrite(BOT_ID, deny=Permission.HISTORY))
+    fake.set_overwrites(voice, overwrite(BOT_ID, deny=Permission.CONNECT))
+    await lively.admin("!chain train all")
+    assert f"<#{lively.channel}>: I need Read Message History there." in progress(fake)
+    assert f"<#{voice}>: I need Connect there." in progress(fake)
+    assert lively.stored() == TEXTS[:400] and not lively.history_requests()
+
+
+async def test_without_the_message_content_intent_the_history_is_left_alone(lively, fake):
+    def host(config):
+        bot = commands.Bot("!", intents=discord.Intents.default())
+        bot.setup_hook = lambda: bot.add_cog(Markovcord(bot, config))
+        return bot
+
+    await lively.stop()
+    fake.message_content = False
+    lively.send("said during the downtime")
+    await lively.start(make=host)
+    assert "Message Content intent" in await lively.admin("!chain train")
+    assert "Message Content intent" in await lively.admin("!chain status")
+    assert lively.stored() == TEXTS[:400]
+
+
+@pytest.mark.parametrize("event", ["delete", "thread", "optout", "forget", "learn off"])
+async def test_a_page_in_flight_does_not_undo_what_happens_meanwhile(scene, fake, event):
+    thread = fake.add_thread(scene.channel)
+    id = scene.send(RUMOUR, thread, announce=False)
+    async with scene.holding(f"{thread}{PAGES}") as held:
+        scene.send("!chain train", author=OWNER_ID)
+        await held.wait()
+        match event:
+            case "delete":
+                fake.delete(thread, id)
+            case "thread":
+                fake.delete_channel(thread)
+            case "optout":
+                scene.send("!chain optout")
+            case "forget":
+                await scene.forget("server", but=TRAINING)
+                scene.send("this makes a new store")
+            case "learn off":
+                scene.send("!chain learn off", author=OWNER_ID)
+        await scene.settle(but=TRAINING)
+    assert not await scene.is_on_disk()
