@@ -34,7 +34,7 @@ class Line:
 
     @cached_property
     def forms(self) -> list[str]:
-        return [" ", *self.store.tokeniser.forms(self.message.text), " "]
+        return ["", *self.store.tokeniser.forms(self.message.text), ""]
 
     @cached_property
     def words(self) -> Phrase:

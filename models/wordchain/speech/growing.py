@@ -15,6 +15,7 @@ from wordchain.tokens import Phrase
 
 _CHOICES = 3  # Occurrences to choose among at a seam.
 _NEAR_ENOUGH = 7  # A choice that misses by no more than this many tokens, or their worth, is taken at once.
+_COMMON = 200  # A state that occurs this often is sure to fork.
 _OVERRUN = 30  # Tokens past the wanted length at which a walk is given up.
 
 
@@ -71,7 +72,9 @@ class Grower:
     def _cross(self, state: Phrase, here: Step, direction: int, wanted: int, used: set[Line]) -> Step | None:
         """Another message that goes on differently from this state, with about `wanted` tokens to go."""
         best, least, avoid = None, float("inf"), here[0].keys[here[1] + direction]
-        for _ in range(min(_CHOICES * (1 + 2 * len(self._voices.loud)), 2 * self._chain.frequency(state) - 2)):
+        if not self._forks(state, avoid, direction):
+            return None
+        for _ in range(_CHOICES * (1 + 2 * len(self._voices.loud))):
             step = hop(self._chain, state, direction, self._rng)
             if step and step[0] not in used and step[0].keys[step[1] + direction] != avoid:
                 line, at = step
@@ -84,6 +87,12 @@ class Grower:
                 if miss < least:
                     best, least = step, miss
         return best
+
+    def _forks(self, state: Phrase, onward: str, direction: int) -> bool:
+        """Whether any message goes on from the state in another way. The index tells without reading them."""
+        frequency = self._chain.frequency
+        path = (*state, onward) if direction == FORWARDS else (onward, *state)
+        return frequency(state) > _COMMON or (frequency(state) > 1 and frequency(state) > frequency(path))
 
 
 def _left(line: Line, at: int, direction: int) -> int:

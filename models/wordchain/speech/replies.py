@@ -31,6 +31,7 @@ _SHORT = 8  # Tokens in a line of a poem, or in each of several sentences.
 _CANDIDATES = 4  # In each round.
 _ROUNDS = 8
 _EFFORT = 80  # For each join in the first round; later rounds search further.
+_FLAWLESS = 1.0  # A candidate this smooth ends its round.
 _GOOD_ENOUGH = 2.8  # Anything more awkward waits for later rounds to do better.
 
 
@@ -158,6 +159,8 @@ class _Composer:
                 length = max(want + attempt, int(len(core) * 1.3) + 2)
                 if walk := grower.complete(core, length):
                     candidates.append((awkwardness(self._chain, self._voices, walk, length, topic), walk))
+                    if candidates[-1][0] <= _FLAWLESS:
+                        break
             candidates.sort(key=itemgetter(0), reverse=True)
             bar = _GOOD_ENOUGH + 0.5 * attempt + 0.7 * max(0, len(seeds) - 1) if attempt < rounds - 1 else inf
             while candidates and candidates[-1][0] <= bar:

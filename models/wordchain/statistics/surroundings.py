@@ -14,7 +14,7 @@ from wordchain.tokens import EDGE, Phrase
 _STATES, _ARROWS = 12, 18
 _FOCUS_WORDS = 3
 _AROUND_FOCUS, _FURTHER = 4, 2  # Arrows for each state, while new states are wanted.
-_READING = 30_000  # Messages to read for the states beyond the focus.
+_READING = 12_000  # Messages to read for the states beyond the focus.
 
 
 def surroundings(chain: Chain, text: str, *, order: int = 1, discreet: bool = False) -> Diagram:

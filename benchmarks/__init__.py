@@ -1,0 +1,1 @@
+"""markovcord beside its peers. Run `python -m benchmarks CORPUS`; docs/performance.md has the method."""

@@ -1,0 +1,81 @@
+"""Running and timing processes, and printing tables."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+from benchmarks.corpus import Corpus
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def peak_megabytes(pid: int) -> float:
+    """Linux only. A child's rusage will not do: it starts from its parent's size."""
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return 0
+
+
+def run(*arguments: object) -> Run:
+    with TemporaryFile() as output:
+        began, peak = time.perf_counter(), 0.0
+        with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=output) as process:
+            while process.poll() is None:
+                peak = max(peak, peak_megabytes(process.pid))
+                time.sleep(0.005)
+        seconds = time.perf_counter() - began
+        if process.returncode:
+            raise RuntimeError(f"{arguments} failed")
+        output.seek(0)
+        return Run(seconds, peak, output.read().decode())
+
+
+def cli(data: Path, *arguments: object) -> Run:
+    return run("markovcord", "--data-dir", data, *arguments)
+
+
+def data_folder(corpus: Corpus, size: int) -> Path:
+    """A data folder whose local model has learned that many messages."""
+    if not (data := corpus.folder / f"data-{size}").exists():
+        cli(data, "learn", corpus.file(size))
+    return data
+
+
+def model_path(corpus: Corpus, engine: str, size: int) -> Path:
+    return corpus.folder / f"{engine.partition('-')[0]}-{size}"
+
+
+def worker(corpus: Corpus, engine: str, size: int, action: str, argument: Path) -> Run:
+    return run("benchmarks.worker", engine, model_path(corpus, engine, size), action, argument)
+
+
+def replies(corpus: Corpus, engine: str, size: int, prompts: dict[str, list[list[str]]]) -> tuple[Run, Any]:
+    if not model_path(corpus, engine, size).exists():
+        worker(corpus, engine, size, "learn", corpus.file(size))
+    (file := corpus.folder / "prompts.json").write_text(json.dumps(prompts))
+    result = worker(corpus, engine, size, "say", file)
+    return result, json.loads(result.output)
+
+
+def spread(seconds: Iterable[float]) -> str:
+    """The median in milliseconds and, given enough samples, the slowest 1% in brackets."""
+    ordered = sorted(seconds)
+    slowest = f" ({ordered[len(ordered) * 99 // 100] * 1000:,.1f})" if len(ordered) >= 200 else ""
+    return f"{median(ordered) * 1000:,.2f}{slowest}"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
