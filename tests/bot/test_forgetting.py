@@ -204,6 +204,13 @@ async def test_a_blocked_word_is_gone_from_every_command(lively, fake, by):
     assert "Snarfle " in await lively.ask("!markov snarfle")
 
 
+async def test_reading_the_history_again_does_not_make_a_block_permanent(scene):
+    await scene.ask("a snarfle was here")
+    for line in ("block snarfle", "train", "unblock snarfle"):
+        await scene.admin(f"!chain {line}")
+    assert scene.stored() == ["a snarfle was here"]
+
+
 async def test_the_retention_period(scene):
     old = chat_log({"content": RUMOUR, "ts": int(time.time()) - 3 * 86400})
     await scene.chat(60)

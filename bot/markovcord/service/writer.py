@@ -159,8 +159,10 @@ class Writer:
         if changes.new:
             store.expect(TEXT)
             learned = store.learn(admitted(filter(None, map(self.corrections.latest, changes.new))))
-        if revised := _later_than_stored(store, changes.edited) + changes.reread:
-            store.revise(admitted(revised))
+        if changes.edited or changes.reread:
+            edited, reread = admitted(changes.edited), admitted(changes.reread)
+            # The history may mend a stored text, but only an edit can empty one.
+            store.revise(_later_than_stored(store, edited + reread) + [message for message in reread if message.text])
         if changes.deleted:
             store.delete(changes.deleted)
         for session, message_id in changes.seen:
@@ -216,8 +218,6 @@ class Writer:
 
 def _later_than_stored(store: Store, edits: list[Message]) -> list[Message]:
     """A pin or a link preview is announced as an edit too, but with the time of the last real one."""
-    if not edits:
-        return []
     query = f"SELECT id, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
     stored = dict(store.db.execute(query, (listed(edit.id or 0 for edit in edits),)))
     return [edit for edit in edits if edit.edited > stored.get(edit.id, edit.edited)]
