@@ -14,6 +14,7 @@ from wordchain.tokens import EDGE, Phrase
 _STATES, _ARROWS = 12, 18
 _FOCUS_WORDS = 3
 _AROUND_FOCUS, _FURTHER = 4, 2  # Arrows for each state, while new states are wanted.
+_SMALL_FORK = 6
 _READING = 12_000  # Messages to read for the states beyond the focus.
 
 
@@ -49,12 +50,14 @@ def surroundings(chain: Chain, text: str, *, order: int = 1, discreet: bool = Fa
         if state not in focus and (budget := budget - chain.frequency(state)) < 0:
             budget, complete = budget + chain.frequency(state), False
             continue
-        options = likeliest(state, _STATES, forwards=True)
+        options = likeliest(state, _SMALL_FORK, forwards=True)
         wanted = max(_FURTHER, _AROUND_FOCUS // len(focus)) if state in focus else _FURTHER
         shown = 0
         for rank, option in enumerate(options):
             target = (*state, option.word or EDGE)[-order:]
-            is_wanted = rank < wanted or len(options) <= _AROUND_FOCUS + 2 or (option.word and _node(target) in states)
+            # A small chain is shown whole. In a large one, arrows back to earlier states only make a tangle.
+            is_small = len(around(state).after) <= _SMALL_FORK
+            is_wanted = is_small or (rank < wanted and (state in focus or _node(target) not in states))
             if is_wanted and add(state, target, option.count, option.probability):
                 shown += 1
                 if option.word and target not in visited:

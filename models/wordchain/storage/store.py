@@ -135,7 +135,7 @@ class Store:
         """Make sure that this is a store of text, or of events. An empty one can become either."""
         if self.tokeniser is not tokeniser:
             if len(self):
-                raise InputError(f"This model holds {self.tokeniser.name}, so it cannot learn {tokeniser.name}.")
+                raise InputError(f"This model holds {self.tokeniser.name}. Learn {tokeniser.name} into another channel.")
             self.set_note("tokeniser", tokeniser.name)
             self.tokeniser = tokeniser
 
