@@ -1,3 +1,22 @@
-from markovcord.cli import main
+"""The `markovcord` program: tune the process, which only it may do, and run the command line."""
 
-main()
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start busy threads that nothing here uses.
+    # Learning makes millions of short-lived tuples and no cycles, so collecting as often as usual is wasted work.
+    gc.set_threshold(50_000, 20, 20)
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
+        if stream and hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=encoding, errors="replace")
+    from markovcord.cli import run_command
+
+    gc.freeze()
+    run_command(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    main()

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 
 from wordchain.message import EVENT_SEPARATOR
 
+K = TypeVar("K")
 T = TypeVar("T")
 Phrase = tuple[str, ...]
 
 EDGE = ""
 """The key before a message's first token and after its last."""
 
+TRAILING_MARKS = ",:.?!;)"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}\u200c]--[{UNSPACED}]]*"
 _EMOTICON = r"(?:>?[:;=][-'^]?(?:\)+|\(+|[\]\[DPpOo3/\\|*Ss])|</?3+|\^_*\^|[-oOT>;]_+[-oOT<;]|\\o/)(?!\w)"
@@ -42,13 +44,13 @@ _WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Extended_Pictographic}}\p{{Regional_
 _ONE_SPELLING = str.maketrans({"’": "'", "\ufe0f": None, "\u0307": None})
 
 
-class Memo(dict[str, T]):
+class Memo(dict[K, T]):
     """A function's results by argument. A hit costs one dictionary look-up; a full memo starts afresh."""
 
-    def __init__(self, function: Callable[[str], T], size: int = 60_000) -> None:
+    def __init__(self, function: Callable[[K], T], size: int = 60_000) -> None:
         self._function, self._size = function, size
 
-    def __missing__(self, argument: str) -> T:
+    def __missing__(self, argument: K) -> T:
         if len(self) >= self._size:
             self.clear()
         result = self[argument] = self._function(argument)
@@ -74,7 +76,7 @@ def _cut(chunk: str) -> list[str]:
     if chunk.isascii():  # Most chunks are a plain word, perhaps with one mark after it.
         if chunk.isalnum():
             return [chunk]
-        if chunk[-1:] in ",:.?!;)" and chunk[:-1].isalnum():
+        if chunk[-1:] in TRAILING_MARKS and chunk[:-1].isalnum():
             return [chunk[:-1], chunk[-1]]
     return _TOKEN.findall(chunk, concurrent=False)
 

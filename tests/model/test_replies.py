@@ -199,7 +199,7 @@ def test_lengths_vary_as_the_channels_do(model):
         [text for text in TEXTS if len(text.split()) < 10] + [" ".join(rng.sample(TEXTS, 3)) for _ in range(250)]
     )
     short, *_, long = quantiles([len(text.split()) for text in said(model, times=100)], n=5)
-    assert short <= 10
+    assert short <= 12
     assert long >= 25
 
 

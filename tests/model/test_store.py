@@ -17,6 +17,7 @@ from wordchain import InputError, Message, Model, StoreError
 from wordchain.chain import Chain
 from wordchain.statistics.counting import neighbours
 from wordchain.storage import upkeep
+from wordchain.storage.hashing import hash_of
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
 
@@ -118,9 +119,10 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
 
 
 def test_words_with_the_same_hash_stay_apart(model):
-    model.learn(["plumless one", *["buckeroo two"] * 3000])  # The two words have one CRC-32.
-    assert [(option.word, option.count) for option in model.next("plumless").next] == [("one", 1)]
-    assert model.say("plumless", raw=True).text == "plumless one"
+    assert hash_of("zotunidu") == hash_of("zolinizu")
+    model.learn(["zotunidu one", *["zolinizu two"] * 3000])
+    assert [(option.word, option.count) for option in model.next("zotunidu").next] == [("one", 1)]
+    assert model.say("zotunidu", raw=True).text == "zotunidu one"
 
 
 def test_forgotten_text_is_in_no_file(model, tmp_path):

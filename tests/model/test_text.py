@@ -6,6 +6,7 @@ from wordchain.blocklist import Blocklist
 from wordchain.cleaning import clean
 from wordchain.speech.balance import balanced
 from wordchain.speech.walk import text_of
+from wordchain.storage.hashing import hash_of, hashes_of
 from wordchain.tokens import TEXT
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
@@ -40,6 +41,13 @@ def test_tokens_give_back_the_text_and_agree_with_their_keys(raw):
     assert text_of(TEXT.forms(text)) == text
     assert tuple(map(TEXT.key, TEXT.forms(text))) == TEXT.keys(text)
     assert "" not in TEXT.keys(text)
+
+
+@seeded
+@given(st.lists(st.lists(messy | st.from_regex(r"[a-zA-Z0-9]{1,18}[,:.?!;)]?", fullmatch=True)).map(" ".join)))
+def test_hashing_in_bulk_agrees_with_the_tokeniser(raw):
+    texts = [text for text, _ in map(clean, raw) if text]
+    assert hashes_of(texts, TEXT).tolist() == [0, *(hash_of(key) for text in texts for key in (*TEXT.keys(text), ""))]
 
 
 @pytest.mark.parametrize(

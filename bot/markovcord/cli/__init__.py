@@ -1,6 +1,5 @@
 """The command line. Results go to standard output; progress and errors go to standard error."""
 
-import gc
 import sys
 
 import typer
@@ -25,16 +24,6 @@ for command in (
     *(asking.graph, learning.evaluate, data.stats, data.export, data.forget, data.backup, data.check, bot.doctor),
 ):
     app.command(command.__name__.rstrip("_"))(options.as_command(command))
-
-
-def main() -> None:
-    # Learning makes millions of short-lived tuples and no cycles, so collecting as often as usual is wasted work.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
-    for stream in (sys.stdin, sys.stdout):
-        if stream and hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
-    run_command(sys.argv[1:])
 
 
 def run_command(arguments: list[str]) -> None:

@@ -10,14 +10,14 @@ An entry is a 63-bit key and the row number (`seq`) of a message. There are thre
 Hashes collide, so an entry only says where to look. The message's text decides.
 """
 
-import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Phrase, Tokeniser, is_word
+from wordchain.storage.hashing import hash_of, hashes_of
+from wordchain.tokens import EDGE, Phrase, Tokeniser
 
 KeyRange = tuple[int, int]  # Both ends included.
 Seqs = NDArray[np.uint32]
@@ -66,15 +66,6 @@ def distinct(seqs: Seqs) -> Seqs:
     return ordered.compress(np.diff(ordered, prepend=np.uint32(0)) != 0)
 
 
-def _hash(key: str) -> int:
-    """31 bits, of which the lowest marks a word. The first few numbers are kept for other uses."""
-    return 0 if key == EDGE else max(zlib.crc32(key.encode()) >> 2 << 1, 4) | is_word(key)
-
-
-_hashes = Memo(_hash, 20_000)
-_ENCODERS = {tokeniser: Encoder(tokeniser, _hash) for tokeniser in (TEXT, EVENTS)}
-
-
 # The next two take numbers when searching, and arrays of numbers when indexing.
 def _step(first: Any, second: Any = 0, third: Any = 0) -> Any:
     return first << 32 | second >> 11 << 12 | third >> 19
@@ -89,26 +80,26 @@ def _digest(hashes: Iterable[Any]) -> Any:
 
 def step_range(phrase: Phrase) -> KeyRange:
     """Where one, two or three tokens occur in a row."""
-    low = _step(*map(_hashes.__getitem__, phrase))
+    low = _step(*map(hash_of, phrase))
     return low, low | _FREE_BITS[len(phrase)]
 
 
 def straddle_range(words: Phrase) -> KeyRange:
     """Where three words occur in a row with punctuation between them."""
-    key = _STRADDLE | _digest(map(_hashes.__getitem__, words))
+    key = _STRADDLE | _digest(map(hash_of, words))
     return key, key
 
 
 def opening_range(words: Phrase) -> KeyRange:
     """The messages that are these words or, given seven or more, are at least the first seven of them."""
     opening = (words + (EDGE,) * OPENING_WORDS)[:OPENING_WORDS]
-    key = _OPENING | _digest(map(_hashes.__getitem__, opening)) >> 4 << 4
+    key = _OPENING | _digest(map(hash_of, opening)) >> 4 << 4
     return key | min(len(words), OPENING_WORDS), key | min(len(words), _LONGEST)
 
 
 def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> tuple[Entries, list[int]]:
     """All the entries for these messages, unsorted, and the number of tokens in each message."""
-    hashes = _ENCODERS[tokeniser].encode(texts).astype(np.uint64)
+    hashes = hashes_of(texts, tokeniser).astype(np.uint64)
     is_edge = hashes == 0
     steps = np.diff(np.flatnonzero(is_edge))
     owners = np.repeat(np.array(seqs, np.uint32), steps)

@@ -55,8 +55,14 @@ class Store:
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN")
 
-    def writing(self) -> AbstractContextManager[None]:
-        return self._transaction("BEGIN IMMEDIATE")
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._transaction("BEGIN IMMEDIATE"):
+            self.db.execute(f"PRAGMA cache_size = -{schema.WRITING_CACHE_KB}")
+            try:
+                yield
+            finally:
+                self.db.execute(f"PRAGMA cache_size = -{schema.CACHE_KB}")
 
     @cached_property
     def index(self) -> Index:
@@ -135,7 +141,9 @@ class Store:
         """Make sure that this is a store of text, or of events. An empty one can become either."""
         if self.tokeniser is not tokeniser:
             if len(self):
-                raise InputError(f"This model holds {self.tokeniser.name}. Learn {tokeniser.name} into another channel.")
+                raise InputError(
+                    f"This model holds {self.tokeniser.name}. Learn {tokeniser.name} into another channel."
+                )
             self.set_note("tokeniser", tokeniser.name)
             self.tokeniser = tokeniser
 

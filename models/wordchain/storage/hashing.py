@@ -1,0 +1,83 @@
+"""Tokens as 31-bit numbers: one at a time for searching, and many messages at once for learning.
+
+EDGE is 0, the next few numbers are kept for other uses, and the lowest bit marks a word.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordchain.tokens import EDGE, EVENTS, TEXT, TRAILING_MARKS, Encoder, Memo, Tokeniser, is_word
+
+_PRIME, _SCATTER = 1_073_741_789, 663_608_941
+_LONGEST_PLAIN = 16  # Bytes: two 64-bit numbers.
+_SLICE = 4000  # Messages whose arrays still fit the processor's cache.
+
+
+def _scattered(residue: Any) -> Any:
+    """Takes a key's bytes as a number modulo the prime, or an array of those."""
+    return residue * _SCATTER % _PRIME << 1 | 4
+
+
+def _hash(key: str) -> int:
+    if key == EDGE:
+        return 0
+    hashed: int = _scattered(int.from_bytes(key.encode(), "little") % _PRIME)
+    return hashed | is_word(key)
+
+
+def _packed(chunk: bytes) -> bytes:
+    return b"".join([hash_of(key).to_bytes(4, "little") for key in TEXT.chunk_keys(chunk.decode())])
+
+
+hash_of = Memo(_hash, 30_000).__getitem__
+_odd_chunks = Memo(_packed, 40_000)
+_events = Encoder(EVENTS, _hash)
+
+# Letters and digits in lower case, and every other byte with its top bit set.
+_FOLDED = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalnum() else 128 for byte in range(256))
+_FIRST_BYTES = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(_LONGEST_PLAIN + 1)], np.uint64)
+_IS_MARK = np.array([chr(byte) in TRAILING_MARKS + "\0" for byte in range(256)])
+_MARK_HASHES = np.array([_hash(chr(byte)) if chr(byte) in TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
+
+
+def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
+    """The cleaned texts in a row, with one 0 before, between and after them."""
+    if tokeniser is EVENTS:
+        return _events.encode(texts)
+    slices = (" \0 ".join(texts[at : at + _SLICE]) + " \0 " for at in range(0, len(texts), _SLICE))
+    return np.concatenate([np.zeros(1, np.uint32), *(_hash_chunks(text.encode()) for text in slices)])
+
+
+def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
+    """Nine chunks in ten are plain: letters and digits, a mark, or the one and then the other.
+
+    Those are hashed where they lie. The odd ones go through the tokeniser. A NUL is a mark that stands for EDGE.
+    """
+    raw = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(raw == ord(" "))
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    last = raw[ends - 1]
+    has_mark = _IS_MARK[last]
+    sizes = ends - starts - has_mark
+    eights = np.ndarray(len(data) + 8, "<u8", data.translate(_FOLDED) + bytes(16), strides=(1,))
+    low = eights[starts] & _FIRST_BYTES.take(sizes, mode="clip")
+    long = np.flatnonzero(sizes > 8)
+    high = eights[starts[long] + 8] & _FIRST_BYTES.take(sizes[long] - 8, mode="clip")
+
+    is_odd = low & 0x8080808080808080 != 0
+    is_odd[long] |= (high & 0x8080808080808080 != 0) | (sizes[long] > _LONGEST_PLAIN)
+    odd = np.flatnonzero(is_odd)
+    packed = [_odd_chunks[data[start:end]] for start, end in zip(starts[odd].tolist(), ends[odd].tolist(), strict=True)]
+
+    low %= _PRIME
+    low[long] = (low[long] + high % _PRIME * ((1 << 64) % _PRIME)) % _PRIME
+    counts = (sizes > 0).astype(np.intp) + has_mark
+    counts[odd] = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
+    hashes: NDArray[np.uint32] = np.repeat((_scattered(low) | 1).astype(np.uint32), counts)
+    marked = np.flatnonzero(has_mark)
+    hashes[counts.cumsum()[marked] - 1] = _MARK_HASHES[last[marked]]
+    hashes[np.repeat(is_odd, counts)] = np.frombuffer(b"".join(packed), "<u4")
+    return hashes
