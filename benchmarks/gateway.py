@@ -1,6 +1,7 @@
 """The real bot process, through the loopback Discord."""
 
 import asyncio
+import re
 import resource
 import shutil
 import sqlite3
@@ -16,11 +17,13 @@ import psutil
 
 from benchmarks.corpus import Corpus
 from benchmarks.measure import cli, data_folder, peak_megabytes, spread, table
+from markovcord.commands.wording import counted
 from markovcord.config import Config
 from markovcord.policy import Policy
 from tests.loopback import OWNER_ID, FakeDiscord, until
 
 _FLOOD = 100_000
+_SHAPES = [(1, 1, _FLOOD), (1, 10, _FLOOD), (1000, 10, 50_000), (1000, 10, 20_000, 200)]
 _EVERYDAY = ["markov", "chain poem", "chain next", "chain next the", "chain odds how do i do that"]
 _EVERYDAY += ["chain who how do i do that", "chain graph the", "chain status", "chain sources"]
 
@@ -32,9 +35,8 @@ def report(corpus: Corpus, sizes: list[int]) -> None:
     size = max(size for size in sizes if size <= 1_000_000)
     table(f"Chat commands, {size:,} messages", ["", "s", "longest stall, ms"], asyncio.run(_commands(corpus, size)))
     rows = [
-        asyncio.run(_idle(corpus)),
-        asyncio.run(_flood(corpus, 1, _FLOOD)),
-        asyncio.run(_flood(corpus, 1000, 50_000)),
+        *(asyncio.run(_idle(corpus, kind)) for kind in ("Client", "Bot")),
+        *(asyncio.run(_flood(corpus, *shape)) for shape in _SHAPES),
     ]
     table("Live learning", ["", "messages a second", "lost", "MB", "open files", "threads"], rows)
 
@@ -130,36 +132,45 @@ async def _commands(corpus: Corpus, size: int) -> list[tuple[str, ...]]:
             return [*rows, ("Peak memory, MB", f"{peak_megabytes(pid):.0f}", "")]
 
 
-def _send(corpus: Corpus, fake: FakeDiscord, channels: list[int], number: int) -> int:
-    """Queue a flood. Returns how many of its messages should be learned."""
+async def _send(corpus: Corpus, fake: FakeDiscord, channels: list[int], number: int, pace: int = 0) -> int:
+    """Queue messages all at once, or `pace` of them a second. Returns how many should be learned."""
     is_command, expected = Policy(Config()).is_command, 0
     for n, (channel, record) in enumerate(zip(cycle(channels), corpus.records(number))):
         fake.send(channel, record["content"], author=10**17 + 100 + n % 500)
-        expected += not is_command(record["content"])
+        expected += not (is_command(record["content"]) or re.match(r"! *[a-zA-Z]+(\s|$)", record["content"]))
+        if pace and n % 10 == 0:
+            await asyncio.sleep(10 / pace)
     return expected
 
 
-async def _idle(corpus: Corpus) -> list[str]:
+async def _idle(corpus: Corpus, kind: str) -> list[str]:
     async with FakeDiscord() as fake:
         channel = fake.add_channel(fake.add_guild())
-        process = await fake.launch(str(Path(__file__).with_name("idle_bot.py")))
+        process = await fake.launch(str(Path(__file__).with_name("idle_bot.py")), kind)
         await fake.wait_connected()
         await asyncio.sleep(3)
-        _send(corpus, fake, [channel], _FLOOD)
+        await _send(corpus, fake, [channel], _FLOOD)
         began = time.perf_counter()
         await fake.drain(600)
         rate = _FLOOD / (time.perf_counter() - began)
-        return ["A bot that does nothing", f"{rate:,.0f}", "", f"{peak_megabytes(process.pid):.0f}", "", ""]
+        return [
+            f"A discord.py `{kind}` that does nothing",
+            f"{rate:,.0f}",
+            "",
+            f"{peak_megabytes(process.pid):.0f}",
+            "",
+            "",
+        ]
 
 
-async def _flood(corpus: Corpus, servers: int, number: int) -> list[str]:
+async def _flood(corpus: Corpus, servers: int, each: int, number: int, pace: int = 0) -> list[str]:
     async with FakeDiscord() as fake:
         channels = [
-            fake.add_channel(server) for server in [fake.add_guild() for _ in range(servers)] for _ in range(10)
+            fake.add_channel(server) for server in [fake.add_guild() for _ in range(servers)] for _ in range(each)
         ]
         async with _bot(corpus, fake) as pid:
             process, files, threads = psutil.Process(pid), 0, 0
-            expected = _send(corpus, fake, channels, number)
+            expected = await _send(corpus, fake, channels, number, pace)
             began = busy_at = time.perf_counter()
             used = 0.0
 
@@ -167,14 +178,20 @@ async def _flood(corpus: Corpus, servers: int, number: int) -> list[str]:
                 """Done once it has used next to no processor time for two seconds."""
                 nonlocal files, threads, used, busy_at
                 files, threads = max(files, process.num_fds()), max(threads, process.num_threads())
-                if (now := sum(process.cpu_times()[:2])) > used + 0.05 + servers / 5000:
+                if (now := sum(process.cpu_times()[:2])) > used + 0.03 + servers / 5000:
                     used, busy_at = now, time.perf_counter()
                 return time.perf_counter() > busy_at + 2
 
             await until(is_idle, 900)
             lost = expected - sum(map(_rows, (corpus.folder / "bot").glob("*/*.sqlite3")))
-            cells = f"{number / (busy_at - began):,.0f}", lost, f"{peak_megabytes(pid):.0f}", files, threads
-            return [f"{len(channels):,} channels in {servers:,} server{'s' * (servers > 1)}", *map(str, cells)]
+            cells = (
+                f"paced at {pace}" if pace else f"{number / (busy_at - began):,.0f}",
+                lost,
+                f"{peak_megabytes(pid):.0f}",
+                files,
+                threads,
+            )
+            return [f"{counted(len(channels), 'channel')} in {counted(servers, 'server')}", *map(str, cells)]
 
 
 def _rows(store: Path) -> int:

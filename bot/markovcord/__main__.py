@@ -1,12 +1,19 @@
 """The `markovcord` program: tune the process, which only it may do, and run the command line."""
 
+import ctypes
 import gc
 import os
 import sys
+from contextlib import suppress
+
+_M_ARENA_MAX = -8
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start busy threads that nothing here uses.
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # glibc would give each store's thread a heap of its own, and never shrink it.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Learning makes millions of short-lived tuples and no cycles, so collecting as often as usual is wasted work.
     gc.set_threshold(50_000, 20, 20)
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
@@ -14,6 +15,8 @@ from wordchain.errors import StoreError
 from wordchain.storage.schema import BUSY_SECONDS, reporting
 
 FORMAT_VERSION = 1
+
+_GLANCE_SECONDS = 0.01
 
 
 @dataclass
@@ -52,6 +55,7 @@ class SettingsFiles:
         self._folder = folder
         self.path = lru_cache(4096)(lambda server: folder.server(server) / "settings.json")
         self.unsaved: dict[int, list[Change]] = {}
+        self._glances: dict[int, tuple[float, Settings]] = {}
 
     def get(self, server: int) -> Settings:
         """Not to be changed in place. A damaged file raises, since nobody could tell who has opted out."""
@@ -70,9 +74,17 @@ class SettingsFiles:
                 change(settings)
         return settings
 
+    def glance(self, server: int) -> Settings:
+        """As `get`, but cheap enough for every message: another process's change may take a moment to show."""
+        until, settings = self._glances.get(server, (0, _DEFAULTS))
+        if until < (now := time.monotonic()):
+            self._glances[server] = now + _GLANCE_SECONDS, (settings := self.get(server))
+        return settings
+
     def hold(self, server: int, *changes: Change) -> None:
         """Make changes hold in this process from now on, saved or not. Each may be applied more than once."""
         self.unsaved.setdefault(server, []).extend(changes)
+        self._glances.pop(server, None)
 
     def save(self, server: int) -> None:
         from filelock import FileLock

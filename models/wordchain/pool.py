@@ -15,7 +15,7 @@ from wordchain.storage.store import Store
 
 T = TypeVar("T")
 
-MAX_OPEN = 96
+MAX_OPEN = 80
 """Connections. Each has a thread, three open files and a cache of 256 KB."""
 
 

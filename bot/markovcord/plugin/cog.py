@@ -32,10 +32,10 @@ class Markovcord(commands.Cog):
         self._parts = Parts(bot, config)
         self.bot, self.service = bot, self._parts.service
         self._group = ChainGroup(self._chain_by_slash)
-        self._server_events = ServerEvents(self._parts)
+        self.message_events, self._server_events = MessageEvents(self._parts), ServerEvents(self._parts)
         self._listeners = [
             method
-            for events in (MessageEvents(self._parts), self._server_events)
+            for events in (self.message_events, self._server_events)
             for name, method in inspect.getmembers(events)
             if name.startswith("on_")
         ]

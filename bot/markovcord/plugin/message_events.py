@@ -8,7 +8,16 @@ from discord.abc import GuildChannel
 
 from markovcord.commands import dispatch, speaking
 from markovcord.plugin.audience import is_open
-from markovcord.plugin.messages import Kind, as_learned, home_of, is_private_thread, kind_of, learns_in, thread_of
+from markovcord.plugin.messages import (
+    Kind,
+    as_learned,
+    home_of,
+    is_private_thread,
+    kind_of,
+    kind_under,
+    learns_in,
+    thread_of,
+)
 from markovcord.plugin.parts import Parts
 from markovcord.plugin.place import DiscordPlace
 from markovcord.service.erasure import copies_of
@@ -19,20 +28,23 @@ class MessageEvents:
         self._parts, self._bot, self._service, self._writer = parts, parts.bot, parts.service, parts.service.writer
 
     async def on_message(self, message: discord.Message) -> None:
+        self.hear(message, await self._bot.get_prefix(message))
+
+    def hear(self, message: discord.Message, prefixes: str | list[str]) -> None:
         room = message.channel
         if (home := home_of(room)) is None:
             return
-        server, kind = home.guild.id, await kind_of(self._bot, self._service, message)
+        server, kind = home.guild.id, kind_under(prefixes, self._bot, self._service, message)
         settings = self._service.readable_settings(server)
         if settings and settings.learns_in(home.id, is_open(home)):
             if is_learned := kind is Kind.CHAT and not is_private_thread(room):
                 self._writer.learn(server, home.id, as_learned(message, thread_of(room)))
             self._writer.saw(server, home.id, self._parts.follower.session(server), message.id)
             if is_learned and speaking.may_chime(self._parts.state, settings, home.id, message.author.id):
-                await dispatch.attempt(speaking.chime(self._place(message, home), message.content))
+                self._parts.tasks.start("chime in", speaking.chime(self._place(message, home), message.content))
         if kind is Kind.ADDRESSED:
             text = re.sub(rf"<@!?{home.guild.me.id}>", " ", message.content)
-            await dispatch.perform(self._place(message, home), speaking.converse, text)
+            self._parts.tasks.start("answer", dispatch.perform(self._place(message, home), speaking.converse, text))
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         message, server, room = event.message, event.guild_id, event.channel_id

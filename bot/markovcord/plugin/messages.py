@@ -22,12 +22,15 @@ class Kind(Enum):
 
 async def kind_of(bot: commands.Bot, service: Service, message: discord.Message) -> Kind:
     """The same verdict live, after an edit and in history."""
+    return kind_under(await bot.get_prefix(message), bot, service, message)
+
+
+def kind_under(prefixes: str | list[str], bot: commands.Bot, service: Service, message: discord.Message) -> Kind:
     if message.author.bot or message.webhook_id or message.type not in _SPOKEN:
         return Kind.AUTOMATIC
     text = message.content
     if service.policy.is_command(text):
         return Kind.COMMAND
-    prefixes = await bot.get_prefix(message)
     for prefix in [prefixes] if isinstance(prefixes, str) else prefixes:
         if text.startswith(prefix):
             word = "".join(text.removeprefix(prefix).split()[:1])

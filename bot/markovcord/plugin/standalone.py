@@ -49,9 +49,15 @@ class Bot(commands.AutoShardedBot):
     async def on_ready(self) -> None:
         log.info("Ready as %s in %d servers, with data in %s.", self.user, len(self.guilds), self._config.data_dir)
 
-    async def on_message(self, message: discord.Message, /) -> None:
-        if message.content.startswith(self._config.prefix):
-            await self.process_commands(message)
+    def dispatch(self, event_name: str, /, *args: Any, **kwargs: Any) -> None:
+        """Chat is heard on the spot. The two tasks that discord.py would start for it cost more than learning it."""
+        if event_name != "message" or args[0].content.startswith(self._config.prefix):
+            super().dispatch(event_name, *args, **kwargs)
+        elif cog := cast(Markovcord | None, self.get_cog(Markovcord.__name__)):
+            try:
+                cog.message_events.hear(args[0], self._config.prefix)
+            except Exception as error:
+                log_failure("hear a message", error)
 
     async def on_command_error(self, _: commands.Context[Any], error: commands.CommandError, /) -> None:
         if not isinstance(error, commands.CommandNotFound):

@@ -34,7 +34,7 @@ class Service:
     def readable_settings(self, server: int) -> Settings | None:
         """A server's settings or, with the trouble reported, None."""
         try:
-            return self.settings.get(server)
+            return self.settings.glance(server)
         except StoreError as error:
             self.health.report(error.path, error)
             return None

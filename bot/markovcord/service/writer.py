@@ -1,10 +1,12 @@
 """Live changes: queued for each channel without waiting, and committed together a moment later."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,10 +27,11 @@ from wordchain.tokens import TEXT
 T = TypeVar("T")
 
 DELAY, RETRY_DELAY = 0.25, 3.0
-MAX_WAITING_HERE, MAX_WAITING = 30_000, 100_000  # New messages, in one channel and in all.
+MAX_WAITING = 100_000  # New messages, in all channels.
 MAX_CORRECTIONS = 100_000  # Edits and deletes, in one channel.
 
-_WRITES_AT_ONCE = 4
+_WRITES_AT_ONCE = 3
+_FLOOD = 1000  # Waiting messages.
 _GAP = 0, 0  # News from no session at all, which leaves a gap for catching up to fill.
 
 
@@ -67,15 +70,18 @@ class Writer:
         self._tasks: set[asyncio.Task[None]] = set()
         self._slots = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
+        self._at_work: set[Path] = set()  # Stores whose queued changes a thread is applying right now.
         self.corrections = Corrections()
         self.unscrubbed: set[Path] = set()  # Stores whose write-ahead logs may hold forgotten text.
 
     def learn(self, server: int, channel: int, message: Message) -> None:
         if self.corrections.is_deleted(channel):
             return
+        if self._waiting > _FLOOD and self._at_work:
+            time.sleep(0.001)  # A busy event loop hardly lets go of Python's lock, and would starve the writes.
         queue = self._queue(server, channel)
         room = MAX_WAITING // 2 if queue.is_failing else MAX_WAITING  # The rest is for the stores that work.
-        if len(queue.changes.new) < MAX_WAITING_HERE and (self._waiting < room or not queue.changes.new):
+        if self._waiting < room or not queue.changes.new:
             queue.changes.new.append(message)
             self._waiting += 1
         elif not queue.has_overflowed:
@@ -197,6 +203,13 @@ class Writer:
             await self._commit(queue)
         del self._queues[key]
 
+    def _apply_queued(self, changes: Changes, store: Store) -> None:
+        self._at_work.add(store.path)
+        try:
+            self.apply(store, changes)
+        finally:
+            self._at_work.discard(store.path)
+
     async def _commit(self, queue: _Queue) -> None:
         async with queue.lock, nullcontext() if queue.is_failing else self._slots:
             changes, queue.changes = queue.changes, Changes()
@@ -204,7 +217,7 @@ class Writer:
                 changes.seen.append(_GAP)
             try:
                 if changes.new or (changes and queue.path.exists()):
-                    await self.write(queue.path, lambda store: self.apply(store, changes), create=bool(changes.new))
+                    await self.write(queue.path, partial(self._apply_queued, changes), create=bool(changes.new))
             except StoreError:
                 queue.changes.prepend(changes)
                 queue.is_failing = True

@@ -19,7 +19,7 @@ LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
 
 _GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
-_PAGES_AT_ONCE = 200
+_PAGES_AT_ONCE = 64
 _FIRST_PAGE = "SELECT id, last, heads, tails, seqs FROM pages WHERE run = ? AND last >= ? ORDER BY last, id LIMIT 1"
 
 

@@ -10,7 +10,6 @@ from wordchain.errors import StoreError
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"wdch")
 BUSY_SECONDS = 5
-CACHE_KB, WRITING_CACHE_KB = 256, 8000
 
 _TABLES = """
 CREATE TABLE notes (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -54,7 +53,7 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
         is_new = _is_new(db, path)
         db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
-            f"PRAGMA cache_size = -{CACHE_KB}; PRAGMA journal_size_limit = 4194304"
+            "PRAGMA cache_size = -256; PRAGMA journal_size_limit = 4194304"
         )
         if is_new:
             _create(db, path)

@@ -55,14 +55,8 @@ class Store:
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN")
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._transaction("BEGIN IMMEDIATE"):
-            self.db.execute(f"PRAGMA cache_size = -{schema.WRITING_CACHE_KB}")
-            try:
-                yield
-            finally:
-                self.db.execute(f"PRAGMA cache_size = -{schema.CACHE_KB}")
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction("BEGIN IMMEDIATE")
 
     @cached_property
     def index(self) -> Index:

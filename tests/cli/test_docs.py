@@ -1,0 +1,45 @@
+"""The manual keeps up with the product."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from markovcord.cli import app
+from markovcord.commands.dispatch import TOOLS
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def test_every_command_is_documented():
+    assert [it.name for it in app.registered_commands if f"| `{it.name}" not in page("command-line.md")] == []
+    assert [name for name in TOOLS if f"`!chain {name}" not in page("discord.md")] == []
+
+
+@pytest.mark.parametrize("path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", path.read_text("utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_librarys_examples_run(capsys):
+    for example in re.findall(r"```python\n(.*?)```", page("library.md"), re.DOTALL):
+        exec(example, {})
+    assert capsys.readouterr().out.endswith("again\n/pay\n")
+
+
+def test_the_tutorial_shows_what_the_product_prints(cli, write):
+    write("tobe.txt", "to be or not to be")
+    write("visits.txt", "/home /cart /pay", "/home /search /cart /pay", "/search /cart /home")
+    text = page("tutorial.md").replace("bot/markovcord/", shlex.quote(f"{ROOT}/bot/markovcord/"))
+    steps = re.findall(r"^(?:\$ )?markovcord (.*)\n((?:(?!\$|```|markovcord).*\n)*)", text, re.MULTILINE)
+    assert len(steps) > 8
+    for line, shown in steps:
+        code, out, _ = cli("", *shlex.split(line))
+        assert code == 0
+        assert out == shown or not shown

@@ -1,0 +1,37 @@
+"""What users stored with a released version opens, whole."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from markovcord.folder import DataFolder
+from markovcord.settings import SettingsFiles
+
+
+@pytest.fixture
+def stored(cli):
+    shutil.copytree(Path(__file__).parents[1] / "stored/version-1", "data")
+    return cli
+
+
+def test_the_stores_are_whole(stored):
+    assert stored("check").out == "Checked 2 stores: all sound.\n"
+    assert [channel["messages"] for channel in stored("stats --server 1 --json").json["channels"]] == [51, 1]
+    for word, following in [("zeugma", "was"), ("ラーメン", "を"), ("can't", "find"), ("imported", "line")]:
+        assert following in stored(f"next {word} --server 1 --channel 2").out
+    assert stored("say --raw --server 1 --channel 4").out == "/home /Cart /pay\n"
+
+
+def test_they_can_still_learn_and_forget(stored, write):
+    write("log.jsonl", *({"content": "hi", "id": id, "author": by} for id, by in [(1003, 12), (1, 11), (2, 12)]))
+    assert stored("learn log.jsonl --server 1 --channel 2 --json").json["learned"] == 1  # Not deleted or opted out.
+    assert stored("forget --server 1 --import notes.txt").out == "Erased 1 message.\n"
+    assert stored("forget --server 1 --message 1061").out == "Erased 1 message.\n"
+    assert stored("check").code == 0
+
+
+def test_the_settings_are_whole(stored):
+    settings = SettingsFiles(DataFolder(Path("data"))).get(1)
+    assert (settings.blocked, list(settings.opted_out), settings.mimic) == (["pizza"], ["11"], {"12": True})
+    assert (settings.chime, settings.learning, settings.joined_as) == ({"2": 0.5}, {"3": False}, 9)
