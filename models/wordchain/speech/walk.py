@@ -56,7 +56,7 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
 
 
 def forms_of(walk: Walk) -> list[str]:
-    """The tokens as typed. Each message is followed for as long as it agrees, so case and spacing suit what is before."""
+    """The tokens as typed. A message is followed while it agrees, so that case and spacing suit what came before."""
     forms = []
     line, at = walk[0][0], walk[0][1] - 1
     for step in walk:
