@@ -54,7 +54,8 @@ async def stats(target: Target, as_json: AsJson = False) -> None:
             rows = [(one["id"], one["name"] or "", f"{one['messages']:,}") for one in channels]
             table([("channel", "name", "messages"), *rows], "<<>")
         for entry in imported:
-            show(f"Import {entry.label}, {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.at))}: {entry.name}")
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at))
+            show(f"Import {entry.label}, {when}: {entry.name}" + ("" if entry.is_done else " (unfinished)"))
         if target.named_server is None and (servers := list(filter(None, service.folder.servers()))):
             show(f"Servers, for --server: {', '.join(map(str, servers))}")
     _fail_if_any([StoreError(*trouble) for trouble in service.health.troubles.items()])

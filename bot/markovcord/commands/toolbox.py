@@ -57,6 +57,8 @@ async def who_said(place: Place, text: str) -> str:
     if not guess.stores:
         return "I don't know any of those words."
     members = ", ".join(f"{place.member_label(member)} {percent(p)}" for member, p in guess.members[:3])
+    if len(guess.members) == 1:
+        members = f"{place.member_label(guess.members[0][0])}, but I have nobody else to compare with"
     channels = ", ".join(f"{place.channel_label(channel_of(path))} {percent(p)}" for path, p in guess.stores[:3])
     lines = [f"Sounds like: {members or 'nobody I may name'}", f"Would fit in: {channels}"]
     if place.service.config.imitation == "consent":

@@ -10,10 +10,11 @@ class Import(NamedTuple):
     at: float
     label: str  # The same in every store that one file went to.
     name: str
+    is_done: int
 
 
 def imports(store: Store) -> list[Import]:
-    return [Import(*row) for row in store.db.execute("SELECT at, label, name FROM imports ORDER BY at")]
+    return [Import(*row) for row in store.db.execute("SELECT at, label, name, done FROM imports ORDER BY at")]
 
 
 def begin(store: Store, digest: str, label: str, name: str) -> int | None:
