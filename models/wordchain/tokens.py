@@ -133,8 +133,8 @@ class Encoder:
     def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
         """`number` gives a key's 32-bit number, which must be 0 for EDGE and for nothing else."""
         self._tokeniser = tokeniser
-        pack, keys = Memo(lambda key: number(key).to_bytes(4, "little")).__getitem__, tokeniser.chunk_keys
-        self._packed = Memo(lambda chunk: b"".join(map(pack, keys(chunk))), 150_000)
+        pack = Memo[str, bytes](lambda key: number(key).to_bytes(4, "little")).__getitem__
+        self._packed = Memo[str, bytes](lambda chunk: b"".join(map(pack, tokeniser.chunk_keys(chunk))), 150_000)
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
         """The texts in a row, with one 0 before, between and after them."""

@@ -7,7 +7,7 @@ So a write is a few long statements, never one for each row.
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import orjson
 
@@ -27,13 +27,23 @@ def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def insert(db: sqlite3.Connection, into: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
+def insert(
+    db: sqlite3.Connection,
+    into: str,
+    rows: Iterable[Sequence[object]],
+    on_conflict: str = "",
+    shared: Sequence[object] = (),
+) -> None:
+    """Every row begins with the `shared` values, which are bound only once."""
     for batch in batched(rows, 200):
-        row = f"({','.join('?' * len(batch[0]))})"
-        db.execute(f"INSERT INTO {into} VALUES {','.join([row] * len(batch))} {on_conflict}", [*chain(*batch)])
+        row = ",".join([*(f"?{n}" for n in range(1, len(shared) + 1)), *"?" * len(batch[0])])
+        db.execute(
+            f"INSERT INTO {into} VALUES ({'),('.join([row] * len(batch))}) {on_conflict}", [*chain(shared, *batch)]
+        )
 
 
-def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, Sequence[object]]) -> None:
-    """Leaves out the columns that are all None, which is by far the slowest value to bind."""
-    used = {name: values for name, values in columns.items() if values.count(None) < len(values)}
-    insert(db, f"{table} ({', '.join(used)})", zip(*used.values(), strict=True))
+def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, list[Any]], varying: str) -> None:
+    """Binding is most of the cost, so a column with one value throughout is shared. The `varying` one never is."""
+    same = {name: it[0] for name, it in columns.items() if name != varying and it.count(it[0]) == len(it)}
+    own = {name: values for name, values in columns.items() if name not in same}
+    insert(db, f"{table} ({', '.join([*same, *own])})", zip(*own.values(), strict=True), shared=list(same.values()))

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -145,12 +146,14 @@ class Store:
         """Add the messages whose ids are new or missing. Returns how many of them had any text."""
         if not (fresh := self._unseen(messages)):
             return 0
-        columns: dict[str, Sequence[Any]] = dict(zip(Message._fields, zip(*fresh, strict=True), strict=True))
-        first, now = self.last_seq() + 1, time.time()
-        columns["seq"], columns["batch"] = list(range(first, first + len(fresh))), [batch] * len(fresh)
-        columns["sent"], columns["cut"] = [int(sent or now) for sent in columns["sent"]], list(map(int, columns["cut"]))
-        insert_columns(self.db, "messages", columns)
-        seqs, texts, authors = (list(compress(columns[name], columns["text"])) for name in ("seq", "text", "author"))
+        first, now = self.last_seq() + 1, time.time()  # SQLite numbers the rows on from the last.
+        columns = {name: list(map(itemgetter(n), fresh)) for n, name in enumerate(Message._fields)}
+        columns["sent"] = [int(sent or now) for sent in columns["sent"]]
+        columns["cut"], columns["batch"] = list(map(int, columns["cut"])), [batch] * len(fresh)
+        insert_columns(self.db, "messages", columns, varying="text")
+        has_text = columns["text"]
+        seqs = list(compress(count(first), has_text))
+        texts, authors = list(filter(None, has_text)), list(compress(columns["author"], has_text))
         if seqs:
             self.index.add(self.tally(seqs, texts, authors, +1), merge_limit)
         return len(seqs)
