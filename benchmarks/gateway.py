@@ -129,6 +129,7 @@ async def _commands(corpus: Corpus, size: int) -> list[tuple[str, ...]]:
             }
             rows.append(("Peak memory so far, MB", f"{peak_megabytes(pid):.0f}", ""))
             rows += [(name, *await _watched(fake, _ask(fake, *how))) for name, how in slower.items()]
+            await asyncio.sleep(3)  # For the export's later parts.
             return [*rows, ("Peak memory, MB", f"{peak_megabytes(pid):.0f}", "")]
 
 

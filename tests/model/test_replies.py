@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 from random import Random
 from statistics import quantiles
 
@@ -7,6 +8,9 @@ import pytest
 from tests.quoting import Quoting, bare_words, runs, spaced_words
 from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
+from wordchain.chain import Chain
+from wordchain.speech.novelty import Novelty
+from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
 
 TRIPLES = {run for text in TEXTS for run in runs(("", *TEXT.keys(text), ""), 3)}
@@ -221,3 +225,20 @@ def test_a_poem_has_different_new_lines_with_the_seeds(chatty):
     assert not any(map(Quoting(TEXTS).is_broken_by, lines))
     assert {"moon", "soup"} <= set(TEXT.keys(" ".join(lines)))
     assert chatty.poem(lines=2).text.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("learned", "candidate"),
+    [
+        ("so the whole ~?", "well, so the whole ~?"),
+        ("one two, three four five", "one two three, four five six"),
+        ("run update && run the big upgrade", "you know that you can always try to run update && run the big upgrade"),
+        ("worth it", "Worth it!! 😂"),
+    ],
+)
+def test_punctuation_and_smileys_do_not_disguise_a_quotation(tmp_path, learned, candidate):
+    with closing(Store(tmp_path / "store.sqlite3", create=True)) as store, store.writing():
+        store.learn([Message(learned)])
+        novelty = Novelty(Chain([store]))
+        assert not novelty.is_new(TEXT.forms(candidate), [])
+        assert novelty.is_new(TEXT.forms("one whole run is worth it"), [])

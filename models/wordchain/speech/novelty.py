@@ -121,15 +121,14 @@ def _forbidden_runs(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
 
 
 def _spaced_sizes(forms: list[str], keys: list[str]) -> list[int]:
-    """Between spaces, a lone mark counts too. It may be shared along with the word on either side."""
+    """Between spaces, lone marks count as a word too. They may be shared along with the word on either side."""
     sizes: list[int] = []
-    marks = 0
-    for form, following, key in zip(forms, [*forms[1:], " "], keys, strict=True):
+    chunks = 0  # Begun since the last word.
+    for form, key in zip([*forms, " "], [*keys, "end"], strict=True):
+        chunks += form.startswith(" ")
         if is_word(key):
-            sizes.append(marks + form.startswith(" "))
-            marks = 0
-        elif form.startswith(" "):
-            marks += 1
-            if sizes and following.startswith(" "):
-                sizes[-1] += 1
-    return sizes
+            if sizes:
+                sizes[-1] += max(0, chunks - 1)
+            sizes.append(chunks)
+            chunks = 0
+    return sizes[:-1]
