@@ -65,7 +65,7 @@ def test_inputs(tmp_path: Path) -> None:
 
 
 def test_progress_adds_up_to_the_size_on_disk(tmp_path: Path) -> None:
-    text = "\n".join(map(str, range(40_000))).encode()
+    text = "\n".join(map(str, range(200_000))).encode()
     zipped, gzipped = write_zip(tmp_path / "a.zip", {"a.txt": text}), write(tmp_path / "a.gz", gzip.compress(text))
     for path in write(tmp_path / "a.txt", text), zipped, gzipped:
         steps: list[int] = []

@@ -37,7 +37,7 @@ def test_large_values_are_skipped() -> None:
     [
         ('[\n1,\n {"a" 2}]', "malformed", "line 3, column 7"),
         ('[\n"abc', "cut short", "line 2, column 5"),
-        ("[" * 9_000, "nested too deeply", "line 1, column 2"),
+        ("[" * 900_000, "nested too deeply", "line 1, column 2"),
         ('["' + "a" * 4_100_000 + '"]', "longer than 4,000,000", "line 1, column 2"),
     ],
     ids=range(4),

@@ -77,16 +77,17 @@ class Grower:
         for _ in range(_CHOICES * (1 + 2 * len(self._voices.loud))):
             step = hop(self._chain, state, direction, self._rng)
             if step and step[0] not in used and step[0].keys[step[1] + direction] != avoid:
-                line, at = step
-                miss = abs(_left(line, at, direction) - wanted) + 8 * roughness(
-                    *(here, (line, at + direction))[::direction]
-                )
-                miss += 8 * line.message.cut + 50 * self._voices.is_loud(line)
-                if miss <= _NEAR_ENOUGH:
+                if (miss := self._miss(here, step, direction, wanted)) <= _NEAR_ENOUGH:
                     return step
                 if miss < least:
                     best, least = step, miss
         return best
+
+    def _miss(self, here: Step, there: Step, direction: int, wanted: int) -> float:
+        """How many tokens off the wanted length a crossing ends, with its other faults priced in tokens."""
+        line, at = there
+        flaws = roughness(*(here, (line, at + direction))[::direction]) + line.message.cut
+        return abs(_left(line, at, direction) - wanted) + 8 * flaws + 50 * self._voices.is_loud(line)
 
     def _forks(self, state: Phrase, onward: str, direction: int) -> bool:
         """Whether any message goes on from the state in another way. The index tells without reading them."""

@@ -13,6 +13,7 @@ _CONNECTING_MARKS = {",", ":", ";", "-", "--", "->", "&", "/", "(", "、", "，"
 _STOPS = {".", "?", "!", "。", "？", "！"}
 _BREAKS = {EDGE, *_CONNECTING_MARKS, *_STOPS}
 _FEW_WORDS = 4
+_RARE_END = 50  # A word dangles if it ends fewer than one in this many of its sentences.
 
 
 def awkwardness(chain: Chain, voices: Voices, walk: Walk, want: int, topic: set[str]) -> float:
@@ -60,5 +61,6 @@ def roughness(before: Step, after: Step) -> float:
 
 def _dangles(chain: Chain, keys: Phrase) -> bool:
     """Whether it stops where people hardly ever do, as after "the". That needs no list of words."""
-    last = keys[-1:]
-    return last[0] in _CONNECTING_MARKS or chain.frequency((*last, EDGE)) * 60 < chain.frequency(last)
+    ending = keys[-2:] if keys[-1] in _STOPS and len(keys) > 1 else keys[-1:]
+    stops = sum(chain.frequency((ending[0], stop)) for stop in {EDGE, *ending[1:]})
+    return keys[-1] in _CONNECTING_MARKS or stops * _RARE_END < chain.frequency(ending[:1])

@@ -47,7 +47,7 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
         path.touch(0o600)
     uri = f"{path.absolute().as_uri()}?mode=rw"
     db = sqlite3.connect(
-        uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=24, uri=True
+        uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=24, uri=True
     )
     try:
         is_new = _is_new(db, path)
