@@ -1,5 +1,6 @@
 """Locked, corrupt, full and read-only: said in the log and in `!chain status`, while other channels carry on."""
 
+import asyncio
 import errno
 import os
 from contextlib import contextmanager
@@ -7,7 +8,8 @@ from functools import partial
 
 import pytest
 
-from markovcord.service import writer
+from markovcord.service import erasure, writer
+from markovcord.service.housekeeping import Housekeeping
 from tests.bot.harness import MEMBERS, RUMOUR, locked
 from tests.loopback import until
 from tests.sample import TEXTS
@@ -160,3 +162,19 @@ async def test_with_damaged_settings_nothing_is_learned_but_deletes_still_count(
     path.write_bytes(sound)
     await until(lambda: not scene.service.health.troubles)
     assert "Learning is on here" in await scene.ask("!chain status")
+
+
+async def test_housekeeping_does_not_repeat_an_erasure_that_is_under_way(scene, monkeypatch):
+    remove, calls = erasure._remove, []
+
+    async def slowly(service, path):
+        calls.append(path)
+        housekeeping = Housekeeping(service)
+        for _ in range(2):
+            await asyncio.wait_for(housekeeping.finish_erasures(lambda server: True), 10)
+        return await remove(service, path)
+
+    monkeypatch.setattr(erasure, "_remove", slowly)
+    server = int(scene.path().parent.name)
+    await erasure.erase(scene.service, server, erasure.Erasure("channel", channel=str(scene.channel)))
+    assert calls == [scene.path()] and not scene.path().exists()

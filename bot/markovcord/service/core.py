@@ -24,6 +24,7 @@ class Service:
         self.pool = Pool()
         self.health = Health()
         self.heavy_work = asyncio.Lock()  # Keeps exports and the like from adding up in memory.
+        self.erasing: list[tuple[int, str]] = []  # The erasures under way in this process, by server.
         self.drawing = asyncio.Lock()
         self.writer = Writer(self.folder, self.settings, self.policy, self.pool, self.health)
 

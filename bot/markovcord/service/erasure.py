@@ -97,6 +97,14 @@ def copies_of(service: Service, server: int, channel: int) -> list[int]:
 
 
 async def erase(service: Service, server: int, erasure: Erasure, *also: Change) -> Outcome:
+    service.erasing.append((server, str(erasure)))
+    try:
+        return await _erase(service, server, erasure, also)
+    finally:
+        service.erasing.remove((server, str(erasure)))
+
+
+async def _erase(service: Service, server: int, erasure: Erasure, also: tuple[Change, ...]) -> Outcome:
     count, failures, owed = 0, [], []
     try:
         await service.update(server, *also, erasure.begin)

@@ -63,15 +63,22 @@ class Housekeeping:
                 if service.settings.unsaved.get(server):
                     await service.update(server)
                 service.health.clear(service.settings.path(server))
-            notes = {(server, note) for note in settings.erasures}
-            # One that was not there last time is probably being carried out right now.
+            notes = self._unfinished(server)
+            # One that was not there last time is probably being carried out by another process right now.
             for _, note in notes & self._owed:
+                if (server, note) not in self._unfinished(server):
+                    continue  # Doing it again would take what has been learned since.
                 if not (await erase(service, server, Erasure.parse(note))).failures:
                     log.info("Finished an erasure in server %d.", server)
             owed |= notes
             if settings.removed_at and time.time() > settings.removed_at + GRACE_SECONDS and not is_back(server):
                 await self._remove(server)
         self._owed = owed
+
+    def _unfinished(self, server: int) -> set[tuple[int, str]]:
+        """The erasures that are owed, and that this process is not working on."""
+        settings = self._service.readable_settings(server)
+        return {(server, note) for note in settings.erasures}.difference(self._service.erasing) if settings else set()
 
     async def expire(self) -> None:
         """Every hour: apply the retention period."""

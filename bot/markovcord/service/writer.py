@@ -159,7 +159,10 @@ class Writer:
         """Runs inside the transaction, so that no opt-out or delete can slip between the check and the write."""
 
         def admitted(messages: Iterable[Message]) -> list[Message]:
-            return self._policy.admit(self._settings.get(server_of(store.path)), map(cleaned, messages), Counter())
+            try:
+                return self._policy.admit(self._settings.get(server_of(store.path)), map(cleaned, messages), Counter())
+            except StoreError:  # Nobody can tell who has opted out. Learn no text, but do not hold up the deletes.
+                return [message._replace(text="") for message in messages]
 
         learned = 0
         if changes.new:
