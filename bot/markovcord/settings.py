@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from markovcord.folder import DataFolder
-from wordchain.errors import StoreError
+from wordchain.errors import NewerFormat, StoreError
 from wordchain.storage.schema import BUSY_SECONDS, reporting
 
 FORMAT_VERSION = 1
@@ -117,7 +117,7 @@ def _load(path: Path, _stamp: object) -> Settings:
     try:
         values = json.loads(path.read_text("utf-8-sig"))
         if (version := values.pop("version")) > FORMAT_VERSION:
-            raise StoreError(path, f"its format is version {version}, newer than this release reads. Upgrade to use it")
+            raise NewerFormat(path, version)
         settings = Settings(**values)
         if any(
             default is not None and type(vars(settings)[name]) is not type(default)

@@ -95,7 +95,7 @@ class Chain:
 
     def lines(self, phrase: Phrase, rng: Random) -> Iterator[Line]:
         """The line of every occurrence of the phrase, in random order."""
-        found = [self._seqs(number, phrase) for number in range(len(self.stores))]
+        found = self._seqs_by_store(phrase)
         numbers = np.repeat(np.arange(len(found), dtype=np.uint16), [len(seqs) for seqs in found])
         seqs = np.concatenate([NO_SEQS, *found])
         for at in np.random.default_rng(rng.getrandbits(32)).permutation(len(seqs)):
@@ -113,7 +113,7 @@ class Chain:
 
     def occurrences(self, phrase: Phrase) -> list[Seqs]:
         """For each store, the message of each occurrence, on the index's word alone. Good for estimates."""
-        found = [self._seqs(number, phrase) for number in range(len(self.stores))]
+        found = self._seqs_by_store(phrase)
         return [seqs[~among(seqs, hidden)] for seqs, hidden in zip(found, self._hidden, strict=True)]
 
     @cached_property
@@ -146,6 +146,9 @@ class Chain:
                 spans = [_narrowed(span, own) for span, own in zip(spans, self._own, strict=True)]
             known = self._spans[phrase] = sum([span.size for span in spans]), spans
         return known
+
+    def _seqs_by_store(self, phrase: Phrase) -> list[Seqs]:
+        return [self._seqs(number, phrase) for number in range(len(self.stores))]
 
     def _seqs(self, store_number: int, phrase: Phrase) -> Seqs:
         if len(phrase) <= 3:

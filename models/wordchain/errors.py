@@ -17,3 +17,10 @@ class StoreError(WordchainError):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
         self.path, self.cause = path, cause
+
+
+class NewerFormat(StoreError):
+    """A later release wrote the file."""
+
+    def __init__(self, path: Path, version: int) -> None:
+        super().__init__(path, f"its format is version {version}, newer than this release reads. Upgrade to use it")

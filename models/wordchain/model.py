@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal, Self
 from weakref import finalize
 
+from wordchain.batching import batched
 from wordchain.chain import Chain
 from wordchain.cleaning import MAX_LENGTH, clean, cleaned
 from wordchain.errors import InputError
@@ -19,12 +20,12 @@ from wordchain.statistics import authorship, prediction
 from wordchain.statistics.prediction import Odds, Prediction
 from wordchain.statistics.surroundings import surroundings
 from wordchain.storage import upkeep
-from wordchain.storage.sql import batched
 from wordchain.storage.store import BULK, Store
 from wordchain.tokens import EVENTS, TEXT
 
 if TYPE_CHECKING:
     from wordchain.evaluation import Evaluation
+    from wordchain.pictures import Format
 
 Words = str | Sequence[str]
 """Text, or a list of events."""
@@ -103,9 +104,7 @@ class Model:
         with self._chain(order) as chain:
             return authorship.who(chain, _text(words), order=order).members
 
-    def graph(
-        self, words: Words = "", *, order: Order = 1, matrix: bool = False, format: Literal["png", "svg"] = "png"
-    ) -> bytes:
+    def graph(self, words: Words = "", *, order: Order = 1, matrix: bool = False, format: "Format" = "png") -> bytes:
         """A picture of the chain around the words."""
         from wordchain.pictures import draw_graph, draw_matrix
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from markovcord.service.core import Service
+from wordchain.batching import batched
 from wordchain.blocklist import Blocklist
 from wordchain.chain import Chain
 from wordchain.errors import StoreError
 from wordchain.message import Author
 from wordchain.speech.prompts import read_prompt
-from wordchain.storage.sql import batched
 from wordchain.storage.store import Store
 from wordchain.tokens import Phrase
 

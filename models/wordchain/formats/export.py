@@ -11,6 +11,7 @@ from typing import IO, BinaryIO, NamedTuple
 
 from wordchain.errors import WordchainError
 from wordchain.formats import manifest
+from wordchain.formats.count_table import write_table
 from wordchain.message import EVENT_SEPARATOR
 from wordchain.spool import Spool
 
@@ -115,8 +116,6 @@ class _Snapshot:
         return sum(block.characters for block in self._cut(start, stop))
 
     def write(self, target: IO[bytes], start: int, stop: int) -> None:
-        from wordchain.formats.count_table import write_table  # numpy is slow to import.
-
         entries = []
         with zipfile.ZipFile(target, "w") as archive:
             for channel, group in groupby(self._cut(start, stop), lambda block: block.channel):

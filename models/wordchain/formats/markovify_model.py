@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice, pairwise
-from typing import Any, TypeVar
+from itertools import chain, pairwise
+from typing import Any
 
+from wordchain.batching import batched
 from wordchain.formats import fields
 from wordchain.formats.batches import Batch, Kind, Origin
 from wordchain.formats.json_stream import JsonStream, TooLarge
@@ -14,11 +15,12 @@ from wordchain.formats.text import messages_from
 from wordchain.message import EVENT_SEPARATOR, Message
 from wordchain.spool import Spool
 
-T = TypeVar("T")
 Row = tuple[list[str], dict[str, int]]
 """A state, and the counts of some or all of the words that follow it."""
 
 _NOT_A_ROW = "this is not a state and the counts of its next words. Save the model again with markovify's to_json()."
+
+_PIECE = 1_000  # Values taken at once.
 
 
 def read_model(source: Source, origin: Origin) -> Iterator[Batch]:
@@ -96,7 +98,7 @@ def _large_row(stream: JsonStream) -> Iterator[Row]:
     state = stream.value()
     _expect(parts, True)
     counts = _compiled(stream) if stream.peek() == "[" else ((word, stream.value()) for word in stream.keys())  # noqa: SIM118
-    for piece in _pieces(counts):
+    for piece in batched(counts, _PIECE):
         yield _row(state, dict(piece))
     _expect(parts, False)
 
@@ -105,7 +107,7 @@ def _compiled(stream: JsonStream) -> Iterator[tuple[str, Any]]:
     parts = stream.items()
     with closing(Spool[list[str]]()) as words:
         _expect(parts, True)
-        for piece in _pieces(stream.values()):
+        for piece in batched(stream.values(), _PIECE):
             words.add(0, piece)
         _expect(parts, True)
         yield from _uncompiled(chain.from_iterable(words.read(0)), stream.values())
@@ -131,8 +133,3 @@ def _row(state: object, after: dict[str, Any]) -> Row:
 def _expect(parts: Iterator[None], more: bool) -> None:
     if (next(parts, "no more") is None) != more:
         raise ValueError
-
-
-def _pieces(values: Iterator[T]) -> Iterator[list[T]]:
-    while piece := list(islice(values, 1_000)):
-        yield piece

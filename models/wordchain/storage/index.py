@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wordchain.batching import batched
 from wordchain.storage import pages
-from wordchain.storage.keys import NO_ENTRIES, NO_SEQS, Entries, KeyRange, Seqs
+from wordchain.storage.keys import NO_ENTRIES, NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.pages import PAGE_SIZE, Blobs
-from wordchain.storage.sql import IN_LIST, batched, insert, listed
+from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
@@ -93,7 +94,7 @@ class Index:
 
     def remove(self, entries: Entries) -> None:
         """Take out all the entries of a few messages, touching only the pages that hold them."""
-        gone = np.unique(entries.seqs)
+        gone = distinct(entries.seqs)
         keys = np.unique(entries.keys).tolist()
         for run in self._runs:
             touched: set[int] = set()

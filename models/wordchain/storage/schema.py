@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from wordchain.errors import StoreError
+from wordchain.errors import NewerFormat, StoreError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"wdch")
@@ -68,7 +68,7 @@ def _is_new(db: sqlite3.Connection, path: Path) -> bool:
     query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     application, version, tables = db.execute(query).fetchone()
     if version > FORMAT_VERSION:
-        raise StoreError(path, f"its format is version {version}, newer than this release reads. Upgrade to use it")
+        raise NewerFormat(path, version)
     if tables and application != APPLICATION_ID:
         raise StoreError(path, "this database belongs to another program")
     return not tables

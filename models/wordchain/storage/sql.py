@@ -5,13 +5,13 @@ So a write is a few long statements, never one for each row.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 
 import orjson
 
-T = TypeVar("T")
+from wordchain.batching import batched
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """A condition whose parameter is a `listed` value."""
@@ -19,12 +19,6 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 def listed(values: Iterable[int | str]) -> str:
     return orjson.dumps(list(values)).decode()
-
-
-def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(values)
-    while batch := list(islice(rest, size)):
-        yield batch
 
 
 def insert(

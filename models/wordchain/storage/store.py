@@ -12,12 +12,13 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from wordchain.batching import batched
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
 from wordchain.storage.keys import Entries, Seqs, entries_of
-from wordchain.storage.sql import IN_LIST, batched, insert, insert_columns, listed
+from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 T = TypeVar("T")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from wordchain.batching import batched
 from wordchain.storage import schema
 from wordchain.storage.keys import NO_ENTRIES, Entries, entries_of
 from wordchain.storage.pages import DamagedIndex
-from wordchain.storage.sql import batched
 from wordchain.storage.store import BULK, Store
 
 _COMPACT_AFTER = 500  # Forgotten messages, and at least a quarter as many as remain.
