@@ -5,11 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from math import inf
 
 from markovcord.config import Config
 from markovcord.settings import Settings
 from wordchain.blocklist import Blocklist
-from wordchain.message import Author, Message
+from wordchain.columns import Columns
+from wordchain.message import Author
 
 _blocklist = lru_cache(32)(Blocklist)
 
@@ -29,27 +31,32 @@ class Policy:
 
     def oldest_kept(self) -> float:
         days = self._config.retention_days
-        return time.time() - days * 86400 if days else float("-inf")
+        return time.time() - days * 86400 if days else -inf
 
     def may_imitate(self, settings: Settings, asker: Author, member: Author) -> bool:
         imitation = self._config.imitation
         return asker == member or (imitation != "nobody" and settings.mimic.get(str(member), imitation == "everyone"))
 
-    def admit(self, settings: Settings, messages: Iterable[Message], skipped: Counter[str]) -> list[Message]:
+    def admit(self, settings: Settings, messages: Columns, skipped: Counter[str]) -> Columns:
         """The messages that may be stored. One with a blocked word keeps only its id, so that an edit can mend it."""
-        blocklist, oldest = self.blocklist(settings), self.oldest_kept()
-        if not (blocklist or settings.opted_out or settings.erased or self._config.retention_days):
-            return list(messages)
-        admitted = []
-        for message in messages:
-            author, sent = str(message.author), message.sent or time.time()
-            if author in settings.opted_out or sent <= settings.erased.get(author, float("-inf")):
-                skipped["from members who opted out or were erased"] += 1
-            elif sent < oldest:
-                skipped["older than the retention period"] += 1
-            elif blocklist.blocks(message.text):
-                skipped["with blocked words"] += 1
-                admitted.append(message._replace(text=""))
-            else:
-                admitted.append(message)
-        return admitted
+        if settings.opted_out or settings.erased:
+            now = time.time()
+            barred = settings.erased | dict.fromkeys(settings.opted_out, inf)  # Until when, by member.
+            said = zip(map(str, messages.author), messages.sent, strict=True)
+            is_welcome = (author not in barred or (sent or now) > barred[author] for author, sent in said)
+            messages = sifted(messages, is_welcome, skipped, "from members who opted out or were erased")
+        if self._config.retention_days:
+            oldest = self.oldest_kept()
+            is_recent = (not sent or sent >= oldest for sent in messages.sent)
+            messages = sifted(messages, is_recent, skipped, "older than the retention period")
+        for at in self.blocklist(settings).blocked(messages.text):
+            skipped["with blocked words"] += 1
+            messages.text[at] = ""
+        return messages
+
+
+def sifted(messages: Columns, conditions: Iterable[object], skipped: Counter[str], reason: str) -> Columns:
+    """The messages whose condition is true. The others are counted as skipped."""
+    kept = messages.where(conditions)
+    skipped[reason] += len(messages) - len(kept)
+    return kept

@@ -1,13 +1,15 @@
 """Words that must not be learned or said."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import regex
 
+from wordchain.scanning import Sieve
 from wordchain.tokens import UNSPACED, Phrase, Tokeniser, fold, positions
 
 _SHORT_LIST = 24  # Up to this many, looking for each entry is quicker than cutting up the text.
 _PIECE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{So}}]", regex.VERSION1)
+_WORDS_ONLY = regex.sub(rb"[^a-z0-9]", b" ", bytes(range(256)))
 
 
 class _Pieces(Tokeniser):
@@ -28,6 +30,7 @@ class Blocklist:
         self._by_first: dict[str, list[Phrase]] = {}
         for phrase in filter(None, map(pieces, self.entries)):
             self._by_first.setdefault(phrase[0], []).append(phrase)
+        self._needles = [f" {first} ".encode() for first in self._by_first if first.isascii()]
 
     def __bool__(self) -> bool:
         return bool(self._by_first)
@@ -41,8 +44,17 @@ class Blocklist:
         suspects = self._by_first.keys() & found
         return bool(suspects) and any(positions(entry, found) for word in suspects for entry in self._by_first[word])
 
+    def blocked(self, texts: Sequence[str]) -> list[int]:
+        """The places of the texts that it blocks."""
+        if not self:
+            return []
+        sieve = Sieve(texts)
+        sieve.catch(self._needles, _WORDS_ONLY)
+        return [at for at in sieve.caught() if self.blocks(texts[at])]
+
     def allowed(self, texts: list[str]) -> list[str]:
-        return [text for text in texts if not self.blocks(text)] if self else texts
+        blocked = set(self.blocked(texts))
+        return [text for at, text in enumerate(texts) if at not in blocked] if blocked else texts
 
 
 NOTHING_BLOCKED = Blocklist()

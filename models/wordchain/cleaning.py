@@ -1,8 +1,9 @@
 """Take out of a message whatever must never be stored or said."""
 
 import re
+from collections.abc import Sequence
 
-from wordchain.message import Message
+from wordchain.scanning import Sieve
 
 MAX_LENGTH = 4000
 """Characters in the longest message that Discord allows."""
@@ -44,15 +45,25 @@ _KEY_LIKE = re.compile(
     r")|[\w-]{23}\.[\w-]{6,7}\.[\w-]{27}"  # or a bot token.
 )
 
-# A text's shape has "a" for each character of a word, and "\0" for each that calls for a closer look.
-_SHAPE = re.sub(rb"[^ -~]|[|`]", b"\0", re.sub(rb"[\w-]", b"a", bytes(range(256))))
-_LONG_SHAPE = "a" * _LONG
+_LABELS = "pass", "token", "secret", "api"
+
+# A text's shape has "a" for each character of a word, and "`" for each that calls for a closer look.
+_SHAPE = re.sub(rb"[^ -~]|[|]", b"`", re.sub(rb"[\w-]", b"a", bytes(range(256))))
+_SUSPECT_SHAPES = [b"`", b".a", b"a" * _LONG]
+_SUSPECT_TEXTS = [text.encode() for text in (*_LABELS, "--begin", "//", "</", "  ", " ^", "^ ", "^>", "^#", "^-")]
+_MANY = 100  # Texts that are worth a sieve.
+
+
+def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
+    """What `clean` says of each text. Most chat needs no cleaning, and is passed over in bulk."""
+    kept, cuts = list(texts), [False] * len(texts)
+    for at in _suspects(texts) if len(texts) >= _MANY else range(len(texts)):
+        kept[at], cuts[at] = clean(texts[at])
+    return kept, cuts
 
 
 def clean(text: str) -> tuple[str, bool]:
     """The text to store, on one line, and whether anything but spacing and layout was taken out."""
-    if _is_plain(text):
-        return " ".join(text.split()) if "  " in text else text.strip(), False
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     if ">" in text or "#" in text:
@@ -66,29 +77,15 @@ def clean(text: str) -> tuple[str, bool]:
     return (text, False) if kept == text else (clean(kept)[0], True)
 
 
-def cleaned(message: Message) -> Message:
-    text, cut = clean(message.text)
-    return message if text == message.text else message._replace(text=text, cut=cut)
-
-
-def _is_plain(text: str) -> bool:
-    """A quick test that lets most chat skip the patterns."""
-    if not text.isascii() or text[:1] in " >#-":
-        return False
-    shape = text.encode().translate(_SHAPE).decode()
-    return not (
-        ".a" in shape
-        or "\0" in shape
-        or _LONG_SHAPE in shape
-        or ("/" in shape and ("//" in shape or "</" in shape))
-        or "--BEGIN" in text
-        or _has_label(text)
-    )
+def _suspects(texts: Sequence[str]) -> list[int]:
+    sieve = Sieve(texts)
+    sieve.catch(_SUSPECT_TEXTS)
+    sieve.catch(_SUSPECT_SHAPES, _SHAPE)
+    return sieve.caught()
 
 
 def _has_label(text: str) -> bool:
-    lower = text.lower()
-    return "pass" in lower or "token" in lower or "secret" in lower or "api" in lower
+    return any(map(text.lower().__contains__, _LABELS))
 
 
 def _without_spans(text: str) -> str:

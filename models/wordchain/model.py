@@ -6,12 +6,13 @@ from os import PathLike
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from weakref import finalize
 
-from wordchain.batching import batched
+from wordchain.batching import batched, in_shifts
 from wordchain.chain import Chain
-from wordchain.cleaning import MAX_LENGTH, clean, cleaned
+from wordchain.cleaning import MAX_LENGTH, clean, clean_all
+from wordchain.columns import Columns
 from wordchain.errors import InputError
 from wordchain.message import EVENT_SEPARATOR, Author, Message, author_named
 from wordchain.speech import replies
@@ -20,8 +21,8 @@ from wordchain.statistics import authorship, prediction
 from wordchain.statistics.prediction import Odds, Prediction
 from wordchain.statistics.surroundings import surroundings
 from wordchain.storage import upkeep
-from wordchain.storage.store import BULK, Store
-from wordchain.tokens import EVENTS, TEXT
+from wordchain.storage.store import BATCH, Store
+from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 if TYPE_CHECKING:
     from wordchain.evaluation import Evaluation
@@ -58,17 +59,16 @@ class Model:
 
     def learn(self, items: str | Iterable[Words | Message], *, author: Author | None = None) -> int:
         """Learn all of the items or none. Each is a text, a Message or a list of events. Returns how many."""
+
+        def prepared(batch: list[Words | Message]) -> Columns:
+            tokeniser, messages = _as_columns(batch, author)
+            self._store.expect(tokeniser)
+            return messages
+
         learned = 0
         with self._store.writing():
-            for batch in batched([items] if isinstance(items, str) else items, BULK):
-                are_text = {isinstance(item, str | Message) for item in batch}
-                if len(are_text) > 1:
-                    raise InputError("A model learns either texts or lists of events, not both.")
-                self._store.expect(TEXT if True in are_text else EVENTS)
-                messages = [_message(item, author) for item in batch]
-                if True in are_text:
-                    messages = list(map(cleaned, messages))
-                learned += self._store.learn(messages, merge_limit=0)
+            for parts in in_shifts(map(prepared, batched([items] if isinstance(items, str) else items, BATCH))):
+                learned += self._store.learn(parts, merge_limit=0)
             upkeep.merge_runs(self._store)
         return learned
 
@@ -119,7 +119,7 @@ class Model:
         from wordchain.evaluation import evaluate
 
         texts = (clean(item)[0] if isinstance(item, str) else _events(item) for item in test or ())
-        batches = None if test is None else batched(texts, BULK)
+        batches = None if test is None else batched(texts, BATCH)
         return evaluate(self._store.all_texts(), batches, tokeniser=self._store.tokeniser, rng=self.rng)
 
     @contextmanager
@@ -130,13 +130,25 @@ class Model:
             yield Chain([self._store], member=None if author is None else author_named(author))
 
 
-def _message(item: Words | Message, author: Author | None) -> Message:
-    message = item if isinstance(item, Message) else Message(item if isinstance(item, str) else _events(item), author)
-    if len(message.text) > MAX_LENGTH and isinstance(item, str | Message):
-        raise InputError(
-            f"A text has {len(message.text):,} characters. Split it into pieces of at most {MAX_LENGTH:,}."
-        )
-    return message if message.author is None else message._replace(author=author_named(message.author))
+def _as_columns(items: list[Any], author: Author | None) -> tuple[Tokeniser, Columns]:
+    """The items as a store takes them."""
+    kinds = set(map(type, items))
+    tokeniser, *others = {TEXT if issubclass(kind, str | Message) else EVENTS for kind in kinds}
+    if others:
+        raise InputError("A model learns either texts or lists of events, not both.")
+    if tokeniser is EVENTS:
+        messages = Columns.of_texts(list(map(_events, items)), author)
+    else:
+        if kinds == {str}:
+            messages = Columns.of_texts(items, author)
+        else:
+            messages = Columns.of([item if isinstance(item, Message) else Message(item, author) for item in items])
+        if (longest := max(map(len, messages.text))) > MAX_LENGTH:
+            raise InputError(f"A text has {longest:,} characters. Split it into pieces of at most {MAX_LENGTH:,}.")
+        messages.text, messages.cut = clean_all(messages.text)
+    names = {name: None if name is None else author_named(name) for name in set(messages.author)}
+    messages.author = list(map(names.__getitem__, messages.author))
+    return tokeniser, messages
 
 
 def _events(events: Sequence[str]) -> str:

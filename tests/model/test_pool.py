@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from wordchain import Message, StoreError
+from wordchain.columns import Columns
 from wordchain.pool import Pool
 
 
@@ -15,7 +16,7 @@ async def pool():
 
 
 def learn(store):
-    return store.learn([Message("hello there")])
+    return store.learn([Columns.of([Message("hello there")])])
 
 
 async def test_threads_and_files_are_bounded(pool, tmp_path):

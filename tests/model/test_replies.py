@@ -9,6 +9,7 @@ from tests.quoting import Quoting, bare_words, runs, spaced_words
 from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
 from wordchain.chain import Chain
+from wordchain.columns import Columns
 from wordchain.speech.novelty import Novelty
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
@@ -238,7 +239,7 @@ def test_a_poem_has_different_new_lines_with_the_seeds(chatty):
 )
 def test_punctuation_and_smileys_do_not_disguise_a_quotation(tmp_path, learned, candidate):
     with closing(Store(tmp_path / "store.sqlite3", create=True)) as store, store.writing():
-        store.learn([Message(learned)])
+        store.learn([Columns.of([Message(learned)])])
         novelty = Novelty(Chain([store]))
         assert not novelty.is_new(TEXT.forms(candidate), [])
         assert novelty.is_new(TEXT.forms("one whole run is worth it"), [])

@@ -15,6 +15,7 @@ from tests.quoting import runs
 from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model, StoreError
 from wordchain.chain import Chain
+from wordchain.columns import Columns
 from wordchain.statistics.counting import neighbours
 from wordchain.storage import upkeep
 from wordchain.storage.hashing import hash_of
@@ -43,7 +44,7 @@ class StoreAgainstCounting(RuleBasedStateMachine):
     @rule(batch=st.lists(messages, max_size=4), merge_limit=st.sampled_from([0, 10**6]))
     def learn(self, batch, merge_limit):
         with self.store.writing():
-            self.store.learn(batch, merge_limit=merge_limit)
+            self.store.learn([Columns.of(batch)], merge_limit=merge_limit)
         for message in batch:
             if message.id not in self.deleted:
                 self.messages.setdefault(message.id, message)
@@ -53,7 +54,7 @@ class StoreAgainstCounting(RuleBasedStateMachine):
         self.clock += 1
         edited = self.messages.get(id, Message("", 1, id))._replace(text=text, edited=-1 if is_stale else self.clock)
         with self.store.writing():
-            self.store.revise([edited])
+            self.store.revise(Columns.of([edited]))
         if id in self.messages and not is_stale:
             self.messages[id] = edited
 
@@ -105,7 +106,7 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
         ]
         kept |= {message.id: message.text for message in batch}
         with store.writing():
-            store.learn(batch)
+            store.learn([Columns.of(batch)])
     for id in rng.sample(sorted(kept), 40):
         with store.writing():
             assert store.delete([id]) == 1
@@ -173,7 +174,7 @@ def test_a_store_is_private_and_in_wal_mode(store):
 )
 def test_a_damaged_index_is_found_and_rebuilt(store, damage):
     with store.writing():
-        store.learn(CHAT)
+        store.learn([Columns.of(CHAT)])
         store.db.execute(damage)
     assert upkeep.problems(store)
     upkeep.rebuild(store)

@@ -7,6 +7,7 @@ from tests.sample import CHAT
 from wordchain import InputError, Message, Model
 from wordchain.blocklist import Blocklist
 from wordchain.chain import Chain
+from wordchain.columns import Columns
 from wordchain.diagram import END, START
 from wordchain.statistics.authorship import who
 from wordchain.statistics.prediction import odds, predict
@@ -24,7 +25,7 @@ def chain_of(tmp_path):
 
         def learned(*texts, blocked=()):
             with store.writing():
-                store.learn([Message(text) if isinstance(text, str) else text for text in texts])
+                store.learn([Columns.of([Message(text) if isinstance(text, str) else text for text in texts])])
             return Chain([store], Blocklist(blocked))
 
         yield learned

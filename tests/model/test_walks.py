@@ -10,6 +10,7 @@ import pytest
 from tests.quoting import runs
 from wordchain import Message
 from wordchain.chain import Chain
+from wordchain.columns import Columns
 from wordchain.speech.replies import raw_reply
 from wordchain.storage.store import Store
 
@@ -60,7 +61,7 @@ def test_several_stores_with_gaps_count_as_one(tmp_path):
         stores = [stack.enter_context(closing(Store(tmp_path / f"{n}.sqlite3", create=True))) for n in range(2)]
         for store, lines in zip(stores, parts, strict=True):
             with store.writing():
-                store.learn([Message(line, id=id) for id, line in enumerate([*["a d"] * 60, *lines], 1)])
+                store.learn([Columns.of([Message(line, id=id) for id, line in enumerate([*["a d"] * 60, *lines], 1)])])
                 for id in range(1, 61):
                     store.delete([id])
             stack.enter_context(store.reading())

@@ -28,8 +28,11 @@ class Corrections:
     def is_deleted(self, room: int | None) -> bool:
         return self._rooms.get(room, False)
 
-    def latest(self, message: Message) -> Message | None:
-        """The message as it is now, if it is still there."""
+    def applied_to(self, messages: list[Message]) -> list[Message]:
+        """The messages that are still there, as they are now."""
+        return list(filter(None, map(self._latest, messages)))
+
+    def _latest(self, message: Message) -> Message | None:
         known = self._messages.get(message.id, message)
         if known is None or self.is_deleted(message.thread):
             return None

@@ -7,10 +7,11 @@ written in short transactions, so the bot is never locked out for long.
 import asyncio
 import hashlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from operator import not_
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -18,17 +19,20 @@ from typing import Any, NamedTuple
 import orjson
 
 from markovcord.folder import channel_id
+from markovcord.policy import sifted
 from markovcord.service.asking import survey
 from markovcord.service.core import Service
 from markovcord.settings import Settings
 from wordchain import formats
-from wordchain.cleaning import MAX_LENGTH, clean
+from wordchain.batching import in_shifts
+from wordchain.cleaning import MAX_LENGTH, clean_all
+from wordchain.columns import Columns
 from wordchain.errors import InputError
 from wordchain.formats import Kind, Mode, Origin
 from wordchain.message import Message
 from wordchain.spool import Spool
 from wordchain.storage import ledger, upkeep
-from wordchain.storage.store import BULK, Store
+from wordchain.storage.store import Store
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 Route = Callable[[Origin], int | str]
@@ -36,6 +40,8 @@ Route = Callable[[Origin], int | str]
 
 UNKNOWN_PLACE = 0
 """A message that was imported from elsewhere has that place as its thread, or this."""
+
+_KNOWN = "already learned"
 
 
 @dataclass
@@ -61,7 +67,7 @@ class _Pile:
     name: str | None = None
     size: int = 0
     origins: set[int] = field(default_factory=set)  # Other channels whose message ids are in it.
-    digest: Any = field(default_factory=hashlib.sha256)
+    digest: Any = field(default_factory=hashlib.sha256)  # Stores remember it, so what goes into it must never change.
 
 
 async def import_file(
@@ -85,7 +91,7 @@ class _Import:
         self._service, self._server, self._progress = service, server, progress
         self._piles: dict[int, _Pile] = {}
         self._stop = Event()
-        self.spool: Spool[list[tuple[Any, ...]]] = Spool()
+        self.spool: Spool[Columns] = Spool()
         self.report = Report()
 
     async def stage(self, path: Path, mode: Mode, route: Route) -> None:
@@ -107,40 +113,37 @@ class _Import:
             self._stop.set()
             await asyncio.wait([reading])
 
-    def _stage(self, origin: Origin, channel: int, messages: list[Message]) -> None:
+    def _stage(self, origin: Origin, channel: int, batch: list[Message]) -> None:
         tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
         source = UNKNOWN_PLACE if origin.channel is None else channel_id(origin.channel)
-        rows = self._rows(origin.kind, messages, None if source == channel else source)
-        if not rows:
+        if not (messages := self._learnable(origin.kind, Columns.of(batch))):
             return
         pile = self._piles.setdefault(channel, _Pile(tokeniser))
         if pile.tokeniser is not tokeniser:
             raise InputError("This file holds both text and events, which need a channel each.")
         if source == channel:
             pile.name = origin.name or (origin.channel if isinstance(origin.channel, str) else None)
-        elif source != UNKNOWN_PLACE and any(row[2] for row in rows):
-            pile.origins.add(source)
-        pile.size += len(rows)
-        pile.digest.update(orjson.dumps(rows)[1:-1])
-        pile.digest.update(b",")
-        self.report.is_anonymous |= any(row[1] is None for row in rows)
-        self.spool.add(channel, rows)
+        elif any(messages.id):
+            messages.thread = [own or (id and source) for id, own in zip(messages.id, messages.thread, strict=True)]
+            pile.origins |= {source} - {UNKNOWN_PLACE}
+        pile.size += len(messages)
+        pile.digest.update(orjson.dumps(list(messages.rows()))[1:-1] + b",")
+        self.report.is_anonymous |= None in messages.author
+        self.spool.add(channel, messages)
 
-    def _rows(self, kind: Kind, messages: list[Message], elsewhere: int | None) -> list[tuple[Any, ...]]:
-        """The fields of each message that has something to learn, cleaned."""
-        skipped, is_command = self.report.skipped, self._service.policy.is_command
-        is_chat, is_exact, has_limit = kind is Kind.CHAT, kind is Kind.EVENTS, kind in (Kind.CHAT, Kind.TEXT)
-        rows = []
-        for text, author, id, sent, thread, _, _ in messages:
-            if has_limit and len(text) > MAX_LENGTH:
-                skipped[f"longer than {MAX_LENGTH:,} characters"] += 1
-            elif is_chat and is_command(text):
-                skipped["bot commands"] += 1
-            elif (kept := (text, False) if is_exact else clean(text))[0]:
-                rows.append((kept[0], author, id, sent, thread or (id and elsewhere), 0, kept[1]))
-            else:
-                skipped["empty, or nothing but links, code or spoilers"] += 1
-        return rows
+    def _learnable(self, kind: Kind, messages: Columns) -> Columns:
+        """Those that have something to learn, cleaned."""
+        skipped = self.report.skipped
+        if kind in (Kind.CHAT, Kind.TEXT) and max(map(len, messages.text)) > MAX_LENGTH:
+            fits = (len(text) <= MAX_LENGTH for text in messages.text)
+            messages = sifted(messages, fits, skipped, f"longer than {MAX_LENGTH:,} characters")
+        if kind is Kind.CHAT:
+            is_chat = map(not_, map(self._service.policy.is_command, messages.text))
+            messages = sifted(messages, is_chat, skipped, "bot commands")
+        if kind is not Kind.EVENTS:
+            messages.text, messages.cut = clean_all(messages.text)
+        messages.edited = [0] * len(messages)
+        return sifted(messages, messages.text, skipped, "empty, or nothing but links, code or spoilers")
 
     async def write(self, name: str) -> None:
         from filelock import AsyncFileLock
@@ -169,25 +172,22 @@ class _Import:
 
     async def _write_pile(self, channel: int, pile: _Pile, name: str) -> None:
         service, report = self._service, self.report
-        path, staged = service.folder.store(self._server, channel), self.spool.read(channel)
+        path = service.folder.store(self._server, channel)
 
         def begin(store: Store) -> int | None:
             store.expect(pile.tokeniser)
             store.set_note("name", store.note("name") or pile.name)
             return ledger.begin(store, pile.digest.hexdigest(), report.label, name)
 
-        def learn_some(store: Store) -> int:
-            messages: list[Message] = []
-            characters = 0
-            while len(messages) < BULK and characters < 60 * BULK and (rows := next(staged, None)):
-                messages += map(partial(tuple.__new__, Message), rows)
-                characters += sum([len(row[0]) for row in rows])
-            admitted = service.policy.admit(service.settings.get(self._server), messages, report.skipped)
-            admitted = [message for message in admitted if message.text]
-            learned = store.learn(admitted, batch=batch, merge_limit=0)
-            report.learned += learned
-            report.skipped["already learned"] += len(admitted) - learned
-            return len(messages)
+        def admitted(staged: Columns) -> Columns:
+            self._progress.written(len(staged))
+            messages = service.policy.admit(service.settings.get(self._server), staged, report.skipped)
+            messages = messages.where(messages.text)
+            report.skipped[_KNOWN] += len(messages)  # Until the store says otherwise.
+            return messages
+
+        def learn(parts: Iterator[Columns], store: Store) -> int:
+            return store.learn(map(admitted, parts), batch=batch, merge_limit=0)
 
         def finish(store: Store) -> None:
             upkeep.merge_runs(store)
@@ -198,6 +198,8 @@ class _Import:
             self._progress.written(pile.size)
             return
         report.channels.append(channel)
-        while count := await service.writer.write(path, learn_some):
-            self._progress.written(count)
+        for parts in in_shifts(self.spool.read(channel)):
+            learned = await service.writer.write(path, partial(learn, parts))
+            report.learned += learned
+            report.skipped[_KNOWN] -= learned
         await service.writer.write(path, finish)

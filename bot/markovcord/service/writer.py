@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,12 +16,13 @@ from markovcord.service import bookmark
 from markovcord.service.corrections import Corrections
 from markovcord.service.health import Health, log, log_failure
 from markovcord.settings import SettingsFiles
-from wordchain.cleaning import cleaned
+from wordchain.batching import batched, in_shifts
+from wordchain.cleaning import clean_all
+from wordchain.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.pool import Pool
-from wordchain.storage.sql import IN_LIST, listed
-from wordchain.storage.store import Store
+from wordchain.storage.store import BATCH, Store
 from wordchain.tokens import TEXT
 
 T = TypeVar("T")
@@ -158,20 +159,23 @@ class Writer:
     def apply(self, store: Store, changes: Changes) -> int:
         """Runs inside the transaction, so that no opt-out or delete can slip between the check and the write."""
 
-        def admitted(messages: Iterable[Message]) -> list[Message]:
+        def admitted(raw: list[Message]) -> Columns:
+            messages = Columns.of(raw)
+            messages.text, messages.cut = clean_all(messages.text)
             try:
-                return self._policy.admit(self._settings.get(server_of(store.path)), map(cleaned, messages), Counter())
+                return self._policy.admit(self._settings.get(server_of(store.path)), messages, Counter())
             except StoreError:  # Nobody can tell who has opted out. Learn no text, but do not hold up the deletes.
-                return [message._replace(text="") for message in messages]
+                return replace(messages, text=[""] * len(messages))
 
         learned = 0
         if changes.new:
             store.expect(TEXT)
-            learned = store.learn(admitted(filter(None, map(self.corrections.latest, changes.new))))
-        if changes.edited or changes.reread:
-            edited, reread = admitted(changes.edited), admitted(changes.reread)
-            # The history may mend a stored text, but only an edit can empty one.
-            store.revise(_later_than_stored(store, edited + reread) + [message for message in reread if message.text])
+            for parts in in_shifts(batched(self.corrections.applied_to(changes.new), BATCH)):
+                learned += store.learn(map(admitted, parts))
+        if changes.edited:  # A pin is announced as an edit too, but with the time of the last real one.
+            store.revise(admitted(changes.edited))
+        if changes.reread:
+            store.revise(admitted(changes.reread), may_mend=True)
         if changes.deleted:
             store.delete(changes.deleted)
         for session, message_id in changes.seen:
@@ -230,10 +234,3 @@ class Writer:
             queue.is_failing = False
             queue.has_overflowed &= _GAP not in changes.seen
             self._waiting -= len(changes.new)
-
-
-def _later_than_stored(store: Store, edits: list[Message]) -> list[Message]:
-    """A pin or a link preview is announced as an edit too, but with the time of the last real one."""
-    query = f"SELECT id, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
-    stored = dict(store.db.execute(query, (listed(edit.id or 0 for edit in edits),)))
-    return [edit for edit in edits if edit.edited > stored.get(edit.id, edit.edited)]

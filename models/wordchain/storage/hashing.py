@@ -13,7 +13,6 @@ from wordchain.tokens import EDGE, EVENTS, TEXT, TRAILING_MARKS, Encoder, Memo, 
 
 _PRIME, _SCATTER = 1_073_741_789, 663_608_941
 _LONGEST_PLAIN = 16  # Bytes: two 64-bit numbers.
-_SLICE = 4000  # Messages whose arrays still fit the processor's cache.
 
 
 def _scattered(residue: Any) -> Any:
@@ -47,8 +46,7 @@ def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
     """The cleaned texts in a row, with one 0 before, between and after them."""
     if tokeniser is EVENTS:
         return _events.encode(texts)
-    slices = (" \0 ".join(texts[at : at + _SLICE]) + " \0 " for at in range(0, len(texts), _SLICE))
-    return np.concatenate([np.zeros(1, np.uint32), *(_hash_chunks(text.encode()) for text in slices)])
+    return _hash_chunks(" \0 ".join(["", *texts, ""]).encode()[1:])
 
 
 def _hash_chunks(data: bytes) -> NDArray[np.uint32]:

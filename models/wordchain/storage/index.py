@@ -5,22 +5,23 @@ and a look-up is one seek in each of a handful of runs, however many messages th
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wordchain.batching import batched
 from wordchain.storage import pages
-from wordchain.storage.keys import NO_ENTRIES, NO_SEQS, Entries, KeyRange, Seqs, distinct
-from wordchain.storage.pages import PAGE_SIZE, Blobs
+from wordchain.storage.keys import NO_SEQS, Entries, KeyRange, Seqs, distinct
+from wordchain.storage.merging import drained
+from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE, Blobs
 from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
 
 _GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
-_PAGES_AT_ONCE = 64
+_HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
 _FIRST_PAGE = "SELECT id, last, heads, tails, seqs FROM pages WHERE run = ? AND last >= ? ORDER BY last, id LIMIT 1"
 
 
@@ -80,9 +81,13 @@ class Index:
                 middles.append(middle)
         return Span(self._db, slices, middles)
 
-    def add(self, entries: Entries, merge_limit: int = LIVE_MERGE) -> None:
-        """Add entries, and merge the newest runs if that rewrites no more than `merge_limit`."""
-        total, absorbed = len(entries.keys), len(self._runs)
+    def add(self, parts: Iterable[Entries], merge_limit: int = LIVE_MERGE) -> None:
+        """Make a run of as many parts as it can hold. It absorbs others if that rewrites no more than `merge_limit`."""
+        fresh, total, absorbed = [], 0, len(self._runs)
+        for part in parts:
+            fresh.append(part.sorted())
+            if (total := total + len(part.keys)) >= _HELD:
+                break
         for at in reversed(range(len(self._runs))):
             size = self._runs[at].size
             if total + size > merge_limit:
@@ -90,7 +95,8 @@ class Index:
             if size <= max(_GROWTH * total, 2 * PAGE_SIZE):
                 absorbed = at
             total += size
-        self._merge(absorbed, entries)
+        if fresh or absorbed < len(self._runs):
+            self._merge(absorbed, fresh)
 
     def remove(self, entries: Entries) -> None:
         """Take out all the entries of a few messages, touching only the pages that hold them."""
@@ -106,7 +112,7 @@ class Index:
 
     def rewrite(self, without: Seqs = NO_SEQS) -> None:
         """Merge all the runs into one, leaving out these messages. The quicker way to remove very many."""
-        self._merge(0, NO_ENTRIES, without)
+        self._merge(0, [], without)
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM pages")
@@ -114,7 +120,7 @@ class Index:
         self._runs = []
 
     def __iter__(self) -> Iterator[Entries]:
-        for batch in batched(self._db.execute("SELECT heads, tails, seqs FROM pages"), _PAGES_AT_ONCE):
+        for batch in batched(self._db.execute("SELECT heads, tails, seqs FROM pages"), PAGES_AT_ONCE):
             yield pages.unpack(batch)
 
     def _locate(self, run: Run, keys: KeyRange) -> tuple[list[tuple[int, Blobs]], range]:
@@ -133,7 +139,7 @@ class Index:
         return list(ends.items()), range(first[0] + 1, last[0])
 
     def _remove_from_page(self, page: int, gone: Seqs) -> None:
-        before = self._read([page])
+        before = pages.read(self._db, [page])
         after = before.without(gone)
         if not len(after.keys):
             self._db.execute("DELETE FROM pages WHERE id = ?", (page,))
@@ -141,30 +147,16 @@ class Index:
             query = "UPDATE pages SET last = ?, heads = ?, tails = ?, seqs = ? WHERE id = ?"
             self._db.execute(query, (*next(pages.pack(after)), page))
 
-    def _read(self, ids: list[int]) -> Entries:
-        query = f"SELECT heads, tails, seqs FROM pages WHERE id {IN_LIST}"
-        return pages.unpack(self._db.execute(query, (listed(ids),)).fetchall())
-
-    def _merge(self, start: int, fresh: Entries, without: Seqs = NO_SEQS) -> None:
-        """Replace the runs from `start` on with one that also holds the fresh entries, a few pages at a time."""
-        old = listed(run.id for run in self._runs[start:])
+    def _merge(self, start: int, fresh: Sequence[Entries], without: Seqs = NO_SEQS) -> None:
+        """Replace the runs from `start` on with one that also holds the fresh entries."""
+        old = [run.id for run in self._runs[start:]]
         query = "SELECT 1 + max((SELECT coalesce(max(id), 0) FROM pages), (SELECT coalesce(max(id), 0) FROM runs))"
         (run,) = self._db.execute(query).fetchone()
-        # No key in a page is below the last key of the page before it: call that the page's floor.
-        query = f"""SELECT id, lag(last, 1, 0) OVER (PARTITION BY run ORDER BY id) AS floor
-                    FROM pages WHERE run {IN_LIST} ORDER BY floor, id"""
-        queue = np.fromiter(self._db.execute(query, (old,)), [("id", np.int64), ("floor", np.uint64)])
-        waiting, written = fresh, 0
-        for done in range(_PAGES_AT_ONCE, max(len(queue), 1) + _PAGES_AT_ONCE, _PAGES_AT_ONCE):
-            ids = queue["id"][done - _PAGES_AT_ONCE : done].tolist()
-            waiting = Entries.join([waiting, self._read(ids).without(without)]).sorted()
-            self._db.execute(f"DELETE FROM pages WHERE id {IN_LIST}", (listed(ids),))
-            ready = len(waiting.keys)
-            if done < len(queue):
-                ready = int(waiting.keys.searchsorted(queue["floor"][done], "right")) // PAGE_SIZE * PAGE_SIZE
-            packed = enumerate(pages.pack(waiting.take(slice(ready))), run + written // PAGE_SIZE)
+        written = 0
+        for piece in drained(self._db, old, fresh, without):
+            packed = enumerate(pages.pack(piece), run + written // PAGE_SIZE)
             insert(self._db, "pages", ((page, run, *columns) for page, columns in packed))
-            waiting, written = waiting.take(slice(ready, None)), written + ready
-        self._db.execute(f"DELETE FROM runs WHERE id {IN_LIST}", (old,))
+            written += len(piece.keys)
+        self._db.execute(f"DELETE FROM runs WHERE id {IN_LIST}", (listed(old),))
         self._runs[start:] = [Run(run, written)] if written else []
         insert(self._db, "runs", self._runs[start:])

@@ -41,7 +41,7 @@ class Entries(NamedTuple):
         return Entries(self.keys[which], self.seqs[which])
 
     def sorted(self) -> "Entries":
-        return self.take(np.argsort(self.keys))
+        return self.take(np.argsort(self.keys)) if (self.keys[1:] < self.keys[:-1]).any() else self
 
     def without(self, seqs: Seqs) -> "Entries":
         """Leave out the entries of these messages, given in order."""
@@ -97,7 +97,7 @@ def opening_range(words: Phrase) -> KeyRange:
     return key | min(len(words), OPENING_WORDS), key | min(len(words), _LONGEST)
 
 
-def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> tuple[Entries, list[int]]:
+def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> tuple[Entries, NDArray[np.intp]]:
     """All the entries for these messages, unsorted, and the number of tokens in each message."""
     hashes = hashes_of(texts, tokeniser).astype(np.uint64)
     is_edge = hashes == 0
@@ -112,7 +112,7 @@ def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) 
         Entries(_openings(words), np.array(seqs, np.uint32)),
         _straddles(words, places, owners),
     ]
-    return Entries.join(parts), (steps - 1).tolist()
+    return Entries.join(parts), steps - 1
 
 
 def _openings(words: NDArray[np.uint64]) -> Any:

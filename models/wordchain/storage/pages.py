@@ -12,9 +12,11 @@ from itertools import pairwise
 import numpy as np
 
 from wordchain.storage.keys import NO_ENTRIES, Entries
+from wordchain.storage.sql import IN_LIST, listed
 
 PAGE_SIZE = 1000
 """Entries in a full page."""
+PAGES_AT_ONCE = 64
 
 Blobs = tuple[bytes, bytes, bytes]  # Heads then their starts; the keys' lower halves; seqs.
 
@@ -37,6 +39,10 @@ def pack(entries: Entries) -> Iterator[tuple[int, bytes, bytes, bytes]]:
     for (low, high), (first, last) in zip(pairwise(bounds), pairwise(changes.searchsorted(bounds)), strict=True):
         directory = heads[first:last].tobytes() + starts[first:last].tobytes()
         yield int(entries.keys[high - 1]), directory, tails[low:high].tobytes(), entries.seqs[low:high].tobytes()
+
+
+def read(db: sqlite3.Connection, ids: list[int]) -> Entries:
+    return unpack(db.execute(f"SELECT heads, tails, seqs FROM pages WHERE id {IN_LIST}", (listed(ids),)).fetchall())
 
 
 def unpack(pages: Sequence[Blobs]) -> Entries:

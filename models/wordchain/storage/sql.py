@@ -17,7 +17,7 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 """A condition whose parameter is a `listed` value."""
 
 
-def listed(values: Iterable[int | str]) -> str:
+def listed(values: Iterable[object]) -> str:
     return orjson.dumps(list(values)).decode()
 
 

@@ -1,18 +1,17 @@
 """A store: the messages are the truth, and the index follows them in the same transaction."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import compress, count
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from wordchain.batching import batched
+from wordchain.columns import Columns
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
 from wordchain.storage import schema
@@ -24,9 +23,7 @@ from wordchain.tokens import EVENTS, TEXT, Tokeniser
 T = TypeVar("T")
 
 BATCH = 5000
-"""Messages read at once."""
-BULK = 40_000
-"""Messages learned at once, when there are many."""
+"""Messages read, or made ready to learn, at once."""
 
 NO_AUTHOR = ""
 _ADD_TO_AUTHOR = "ON CONFLICT DO UPDATE SET messages = messages + excluded.messages, tokens = tokens + excluded.tokens"
@@ -143,57 +140,57 @@ class Store:
             self.set_note("tokeniser", tokeniser.name)
             self.tokeniser = tokeniser
 
-    def learn(self, messages: Sequence[Message], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
-        """Add the messages whose ids are new or missing. Returns how many of them had any text."""
-        if not (fresh := self._unseen(messages)):
-            return 0
-        first, now = self.last_seq() + 1, time.time()  # SQLite numbers the rows on from the last.
-        columns = {name: list(map(itemgetter(n), fresh)) for n, name in enumerate(Message._fields)}
-        columns["sent"] = [int(sent or now) for sent in columns["sent"]]
-        columns["cut"], columns["batch"] = list(map(int, columns["cut"])), [batch] * len(fresh)
-        insert_columns(self.db, "messages", columns, varying="text")
-        has_text = columns["text"]
-        seqs = list(compress(count(first), has_text))
-        texts, authors = list(filter(None, has_text)), list(compress(columns["author"], has_text))
-        if seqs:
-            self.index.add(self.tally(seqs, texts, authors, +1), merge_limit)
-        return len(seqs)
+    def learn(self, parts: Iterable[Columns], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
+        """Add the messages whose ids are new or missing. Returns how many of them had any text.
 
-    def revise(self, messages: Sequence[Message]) -> None:
-        """Replace stored messages with these versions, unless the stored ones are later or the same."""
-        latest = {message.id: message for message in sorted(messages, key=lambda message: message.edited)}
+        It stops after the part that fills a run of the index, so very many parts must be given `in_shifts`.
+        """
+        before = len(self)
+        self.index.add(filter(None, (self._insert(part, batch) for part in parts)), merge_limit)
+        return len(self) - before
+
+    def _insert(self, messages: Columns, batch: int | None) -> Entries | None:
+        if not (fresh := self._unseen(messages)):
+            return None
+        first, now = self.last_seq() + 1, int(time.time())  # SQLite numbers the rows on from the last.
+        columns = dict(vars(fresh), batch=[batch] * len(fresh), cut=list(bytes(fresh.cut)))
+        columns["sent"] = [int(sent) if sent else now for sent in fresh.sent]
+        insert_columns(self.db, "messages", columns, varying="text")
+        seqs, said = list(compress(count(first), fresh.text)), fresh.where(fresh.text)
+        return self.tally(seqs, said.text, said.author, +1) if said else None
+
+    def revise(self, messages: Columns, *, may_mend: bool = False) -> None:
+        """Replace stored messages with later versions. With `may_mend`, another text of the same age will do too."""
+        versions = sorted(map(Message._make, messages.rows()), key=lambda message: message.edited)
+        latest = {message.id: message for message in versions}
         query = f"SELECT id, seq, text, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
         stale = {
-            seq: latest[id]
+            seq: new
             for id, seq, text, edited in self.db.execute(query, (listed(filter(None, latest)),)).fetchall()
-            if latest[id].edited > edited or (latest[id].edited == edited and latest[id].text != text)
+            if (new := latest[id]).edited > edited or (may_mend and new.edited == edited and new.text not in ("", text))
         }
         if stale:
             self.forget(np.array(sorted(stale), np.uint32))
-            self.learn(list(stale.values()))
+            self.learn([Columns.of(list(stale.values()))])
 
-    def _unseen(self, messages: Sequence[Message]) -> Sequence[Message]:
-        ids = [message.id for message in messages if message.id is not None]
-        if not ids:
+    def _unseen(self, messages: Columns) -> Columns:
+        if not (ids := set(messages.id) - {None}):
             return messages
-        seen = set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
-        fresh = []
-        for message in messages:
-            if message.id is None or message.id not in seen:
-                fresh.append(message)
-                seen.add(message.id)
-        return fresh
+        seen: set[int | None] = set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
+        is_fresh = []
+        for id in messages.id:
+            is_fresh.append(id is None or id not in seen)
+            seen.add(id)
+        return messages.where(is_fresh)
 
     def tally(self, seqs: Sequence[int], texts: Sequence[str], authors: Sequence[Author | None], sign: int) -> Entries:
         """Add these messages to the totals, or take them away. Returns their index entries."""
         entries, sizes = entries_of(texts, seqs, self.tokeniser)
-        tokens: dict[Author | None, int] = dict.fromkeys(authors, 0)
-        for author, size in zip(authors, sizes, strict=True):
-            tokens[author] += size
-        rows = [
-            (NO_AUTHOR if who is None else who, sign * n, sign * tokens[who]) for who, n in Counter(authors).items()
-        ]
-        insert(self.db, "authors", rows, _ADD_TO_AUTHOR)
+        numbers = dict(zip(dict.fromkeys(authors), count()))
+        whose = np.fromiter(map(numbers.__getitem__, authors), np.intp, len(authors))
+        messages, tokens = [(sign * np.bincount(whose, weights)).astype(int).tolist() for weights in (None, sizes)]
+        names = [NO_AUTHOR if author is None else author for author in numbers]
+        insert(self.db, "authors", zip(names, messages, tokens, strict=True), _ADD_TO_AUTHOR)
         self._add_to_note("messages", sign * len(seqs))
         return entries
 

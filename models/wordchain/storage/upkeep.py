@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from wordchain.batching import batched
+from wordchain.batching import batched, in_shifts
 from wordchain.storage import schema
-from wordchain.storage.keys import NO_ENTRIES, Entries, entries_of
+from wordchain.storage.keys import Entries, entries_of
 from wordchain.storage.pages import DamagedIndex
-from wordchain.storage.store import BULK, Store
+from wordchain.storage.store import BATCH, Store
 
 _COMPACT_AFTER = 500  # Forgotten messages, and at least a quarter as many as remain.
 
@@ -73,19 +73,19 @@ def rebuild(store: Store) -> None:
         store.index.clear()
         store.db.execute("DELETE FROM authors")
         store.set_note("messages", 0)
-        for seqs, texts, authors in _rows(store):
-            store.index.add(store.tally(seqs, texts, authors, +1), merge_limit=0)
-        store.index.rewrite()
+        for parts in in_shifts(store.tally(seqs, texts, authors, +1) for seqs, texts, authors in _rows(store)):
+            store.index.add(parts, merge_limit=0)
+        merge_runs(store)
 
 
 def merge_runs(store: Store) -> None:
     """Catch up on the merging that bulk learning put off."""
-    store.index.add(NO_ENTRIES, merge_limit=1 << 62)
+    store.index.add([], merge_limit=1 << 62)
 
 
 def _rows(store: Store) -> Iterator[Iterator[tuple]]:  # type: ignore[type-arg]
     query = "SELECT seq, text, author FROM messages WHERE text != ''"
-    for rows in batched(store.db.execute(query), BULK):
+    for rows in batched(store.db.execute(query), BATCH):
         yield zip(*rows, strict=True)
 
 

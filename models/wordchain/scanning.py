@@ -1,0 +1,34 @@
+"""Searching many texts at once, so that only the few that matter get a closer look."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def places(needle: bytes, data: bytes) -> NDArray[np.intp]:
+    """Where the needle starts."""
+    raw, room = np.frombuffer(data, np.uint8), max(0, len(data) - len(needle) + 1)
+    found = raw[:room] == needle[0]
+    for offset, byte in enumerate(needle[1:], 1):
+        found &= raw[offset : offset + room] == byte
+    return np.flatnonzero(found)
+
+
+class Sieve:
+    """Catches texts by what they hold. It reads only ASCII, so a text with anything else is always caught."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
+        self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
+        self._caught = ~np.fromiter(map(str.isascii, texts), bool, len(texts))
+
+    def catch(self, needles: Iterable[bytes], table: bytes | None = None) -> None:
+        """Each text is read in lower case, with a ^ on either side, and translated by the table."""
+        data = self._data.translate(table)
+        for needle in needles:
+            self._caught[self._starts.searchsorted(places(needle, data), "right")] = True
+
+    def caught(self) -> list[int]:
+        found: list[int] = np.flatnonzero(self._caught).tolist()
+        return found
