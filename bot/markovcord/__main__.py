@@ -14,14 +14,16 @@ def main() -> None:
     if sys.platform == "linux":
         with suppress(AttributeError):  # glibc would give each store's thread a heap of its own, and never shrink it.
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    # Learning makes millions of short-lived tuples and no cycles, so collecting as often as usual is wasted work.
-    gc.set_threshold(50_000, 20, 20)
+    gc.disable()
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if stream and hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding=encoding, errors="replace")
     from markovcord.cli import run_command
 
+    # Imports leave no garbage, and learning makes millions of short-lived tuples but no cycles.
     gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    gc.enable()
     run_command(sys.argv[1:])
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from math import inf
 
@@ -43,11 +43,11 @@ class Policy:
             now = time.time()
             barred = settings.erased | dict.fromkeys(settings.opted_out, inf)  # Until when, by member.
             said = zip(map(str, messages.author), messages.sent, strict=True)
-            is_welcome = (author not in barred or (sent or now) > barred[author] for author, sent in said)
+            is_welcome = [author not in barred or (sent or now) > barred[author] for author, sent in said]
             messages = sifted(messages, is_welcome, skipped, "from members who opted out or were erased")
         if self._config.retention_days:
             oldest = self.oldest_kept()
-            is_recent = (not sent or sent >= oldest for sent in messages.sent)
+            is_recent = [not sent or sent >= oldest for sent in messages.sent]
             messages = sifted(messages, is_recent, skipped, "older than the retention period")
         for at in self.blocklist(settings).blocked(messages.text):
             skipped["with blocked words"] += 1
@@ -55,7 +55,7 @@ class Policy:
         return messages
 
 
-def sifted(messages: Columns, conditions: Iterable[object], skipped: Counter[str], reason: str) -> Columns:
+def sifted(messages: Columns, conditions: Sequence[object], skipped: Counter[str], reason: str) -> Columns:
     """The messages whose condition is true. The others are counted as skipped."""
     kept = messages.where(conditions)
     skipped[reason] += len(messages) - len(kept)

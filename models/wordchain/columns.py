@@ -1,9 +1,8 @@
 """Many messages, held a field at a time. That is several times quicker to work on than a tuple for each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from operator import itemgetter
 from typing import Any, Self
 
 from wordchain.message import Author, Message
@@ -23,7 +22,7 @@ class Columns:
 
     @classmethod
     def of(cls, messages: Sequence[Message]) -> Self:
-        return cls(*(list(map(itemgetter(n), messages)) for n in range(len(Message._fields))))
+        return cls(*map(list, zip(*messages, strict=True))) if messages else cls.of_texts([], None)
 
     @classmethod
     def of_texts(cls, texts: list[str], author: Author | None) -> Self:
@@ -36,8 +35,8 @@ class Columns:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         return zip(*vars(self).values(), strict=True)
 
-    def where(self, conditions: Iterable[object]) -> "Columns":
+    def where(self, conditions: Sequence[object]) -> "Columns":
         """The messages whose condition is true."""
-        if all(kept := list(map(bool, conditions))):
+        if all(conditions):
             return self
-        return Columns(*(list(compress(column, kept)) for column in vars(self).values()))
+        return Columns(*(list(compress(column, conditions)) for column in vars(self).values()))

@@ -4,6 +4,7 @@ A token has a *form*, as it was typed, and a *key*, which ignores case. No token
 at its spaces first and each distinct chunk is analysed only once.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import chain
@@ -22,24 +23,27 @@ Phrase = tuple[str, ...]
 EDGE = ""
 """The key before a message's first token and after its last."""
 
-TRAILING_MARKS = ",:.?!;)"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}\u200c]--[{UNSPACED}]]*"
 _EMOTICON = r"(?:>?[:;=][-'^]?(?:\)+|\(+|[\]\[DPpOo3/\\|*Ss])|</?3+|\^_*\^|[-oOT>;]_+[-oOT<;]|\\o/)(?!\w)"
-_TOKEN = regex.compile(
-    rf"""
+
+
+def _token_pattern(letters: str, katakana: str, grapheme: str) -> str:
+    return rf"""(?x)
       <(?:a?:\w+:|@[!&]?|\#|t:-?)\d+(?::[a-zA-Z])?> | <id:[\w:-]+>  # Discord's emoji, mentions and timestamps
     | :[a-zA-Z]\w+:                                                 # :shrug:
     | ¯\\*_\(ツ\)_/¯ | {_EMOTICON}
     | (?:(?<!\S)(?:~?/|--?|[@\#$]))?                                # /etc, --force, @name, $5
-      {_LETTERS} (?:(?:['’./-]|_+|(?<=\d)[:,](?=\d)){_LETTERS})*    # can't, apt-get, 8.10, 12:30
+      {letters} (?:(?:['’./-]|_+|(?<=\d)[:,](?=\d)){letters})*      # can't, apt-get, 8.10, 12:30
       (?:\+\+|%)?
-    | [\p{{Katakana}}ーｰﾞﾟ]+
+    | [{katakana}ーｰﾞﾟ]+
     | [.!?]+ | \*+ | _+ | ~+ | `+ | [-=]+>?
-    | \X                                                            # One emoji, mark or unspaced letter
-    """,
-    regex.VERBOSE | regex.VERSION1,
-)
+    | {grapheme}                                                    # One emoji, mark or unspaced letter
+    """
+
+
+_TOKEN = regex.compile(_token_pattern(_LETTERS, r"\p{Katakana}", r"\X"), regex.VERSION1)
+_ASCII_TOKEN = re.compile(_token_pattern("[a-zA-Z0-9]+", "", "."))  # The same, in an engine that is twice as fast.
 _WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}\u20e3]|{_EMOTICON}")
 _ONE_SPELLING = str.maketrans({"’": "'", "\ufe0f": None, "\u0307": None})
 
@@ -73,12 +77,7 @@ is_word = Memo(_is_word, 20_000).__getitem__
 
 
 def _cut(chunk: str) -> list[str]:
-    if chunk.isascii():  # Most chunks are a plain word, perhaps with one mark after it.
-        if chunk.isalnum():
-            return [chunk]
-        if chunk[-1:] in TRAILING_MARKS and chunk[:-1].isalnum():
-            return [chunk[:-1], chunk[-1]]
-    return _TOKEN.findall(chunk, concurrent=False)
+    return _ASCII_TOKEN.findall(chunk) if chunk.isascii() else _TOKEN.findall(chunk, concurrent=False)
 
 
 class Tokeniser:

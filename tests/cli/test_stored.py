@@ -35,3 +35,11 @@ def test_the_settings_are_whole(stored):
     settings = SettingsFiles(DataFolder(Path("data"))).get(1)
     assert (settings.blocked, list(settings.opted_out), settings.mimic) == (["pizza"], ["11"], {"12": True})
     assert (settings.chime, settings.learning, settings.joined_as) == ({"2": 0.5}, {"3": False}, 9)
+
+
+def test_a_file_that_was_imported_is_still_known(stored, write):
+    write("notes.txt", "an imported line about a kayak")
+    assert stored("learn notes.txt --server 1 --channel 2 --json").json["skipped"] == {"already imported": 1}
+    lines = {"content": "see  www.example.de", "id": 5, "author": "name", "ts": 9, "channel": 7}, {"content": "!rank"}
+    write("log.jsonl", *lines, {"content": "né", "id": 6, "author": 4})
+    assert stored("learn log.jsonl --json").json["import"] == "03551a54"  # As format version 1 was released.

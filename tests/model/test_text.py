@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wordchain.blocklist import Blocklist
-from wordchain.cleaning import clean
+from wordchain.cleaning import clean, clean_all
 from wordchain.speech.balance import balanced
 from wordchain.speech.walk import text_of
 from wordchain.storage.hashing import hash_of, hashes_of
@@ -41,6 +41,14 @@ def test_tokens_give_back_the_text_and_agree_with_their_keys(raw):
     assert text_of(TEXT.forms(text)) == text
     assert tuple(map(TEXT.key, TEXT.forms(text))) == TEXT.keys(text)
     assert "" not in TEXT.keys(text)
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from([*"oOTD_:;<>3-./'+%@#*~=\\)", "<@", "<t:", "<a:", "12", "ab"]), min_size=1).map("".join)
+)
+def test_ascii_is_cut_as_any_other_text_is(chunk):
+    assert TEXT.keys(chunk + "🦆") == (*TEXT.keys(chunk), "🦆")
 
 
 @seeded
@@ -97,6 +105,13 @@ def test_layout_goes_but_is_no_cut():
 def test_cleaning_twice_changes_nothing(raw):
     text = clean(raw)[0]
     assert clean(text) == (text, False)
+
+
+@settings(seeded, max_examples=60)
+@given(st.lists(messy | st.sampled_from(["-# small", "^> a", "API_KEY=1", "-----BEGIN A", "a ", ""]), max_size=20))
+def test_cleaning_in_bulk_agrees(some):
+    texts = [*some, *["plain words"] * 100, *some]
+    assert list(zip(*clean_all(texts), strict=True)) == list(map(clean, texts))
 
 
 def test_deeply_nested_links_are_cleaned():

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from operator import not_
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -135,14 +134,13 @@ class _Import:
         """Those that have something to learn, cleaned."""
         skipped = self.report.skipped
         if kind in (Kind.CHAT, Kind.TEXT) and max(map(len, messages.text)) > MAX_LENGTH:
-            fits = (len(text) <= MAX_LENGTH for text in messages.text)
+            fits = [len(text) <= MAX_LENGTH for text in messages.text]
             messages = sifted(messages, fits, skipped, f"longer than {MAX_LENGTH:,} characters")
         if kind is Kind.CHAT:
-            is_chat = map(not_, map(self._service.policy.is_command, messages.text))
+            is_chat = [not command for command in map(self._service.policy.is_command, messages.text)]
             messages = sifted(messages, is_chat, skipped, "bot commands")
         if kind is not Kind.EVENTS:
             messages.text, messages.cut = clean_all(messages.text)
-        messages.edited = [0] * len(messages)
         return sifted(messages, messages.text, skipped, "empty, or nothing but links, code or spoilers")
 
     async def write(self, name: str) -> None:

@@ -33,8 +33,7 @@ def read_chat_exporter(source: Source, skipped: Counter[str]) -> Iterator[Batch]
             skipped[reason] += 1
             return Batch(origin, [])
         piece = records.from_record(record, skipped, origin)
-        edited = 1000 * (fields.seconds(record.get("timestampEdited")) or 0)
-        return Batch(origin, [message._replace(thread=thread, edited=edited) for message in piece.messages])
+        return Batch(origin, [message._replace(thread=thread) for message in piece.messages])
 
     stream = JsonStream(source.text())
     for _ in stream.member("messages"):

@@ -11,12 +11,11 @@ from wordchain.formats.batches import Batch, Kind, Origin
 from wordchain.formats.json_stream import JsonStream, TooLarge
 from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
+from wordchain.formats.steps import Row
 from wordchain.formats.text import messages_from
+from wordchain.formats.walks import walks
 from wordchain.message import EVENT_SEPARATOR, Message
 from wordchain.spool import Spool
-
-Row = tuple[list[str], dict[str, int]]
-"""A state, and the counts of some or all of the words that follow it."""
 
 _NOT_A_ROW = "this is not a state and the counts of its next words. Save the model again with markovify's to_json()."
 
@@ -24,8 +23,6 @@ _PIECE = 1_000  # Values taken at once.
 
 
 def read_model(source: Source, origin: Origin) -> Iterator[Batch]:
-    from wordchain.formats.walks import walks  # numpy is slow to import.
-
     separator = EVENT_SEPARATOR if origin.kind is Kind.EVENTS else " "
     rows = _rows(source)
     first = next(rows, None)

@@ -15,10 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordchain.formats import limits
-from wordchain.formats.markovify_model import Row
 from wordchain.formats.problems import Problem
 from wordchain.formats.vocabulary import BEGIN, END, Numbers, Vocabulary
 from wordchain.spool import Spool
+
+Row = tuple[list[str], dict[str, int]]
+"""A state, and the counts of some or all of the words that follow it."""
 
 Records = NDArray[Any]
 STEP = struct.Struct("<qI")

@@ -9,9 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from wordchain.formats import limits
-from wordchain.formats.markovify_model import Row
 from wordchain.formats.problems import Problem
-from wordchain.formats.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Steps
+from wordchain.formats.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Row, Steps
 from wordchain.formats.vocabulary import END, Numbers, Vocabulary
 from wordchain.spool import Spool
 

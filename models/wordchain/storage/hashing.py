@@ -3,15 +3,17 @@
 EDGE is 0, the next few numbers are kept for other uses, and the lowest bit marks a word.
 """
 
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.tokens import EDGE, EVENTS, TEXT, TRAILING_MARKS, Encoder, Memo, Tokeniser, is_word
+from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word
 
 _PRIME, _SCATTER = 1_073_741_789, 663_608_941
+_TRAILING_MARKS = ",:.?!;)"
 _LONGEST_PLAIN = 16  # Bytes: two 64-bit numbers.
 
 
@@ -28,7 +30,7 @@ def _hash(key: str) -> int:
 
 
 def _packed(chunk: bytes) -> bytes:
-    return b"".join([hash_of(key).to_bytes(4, "little") for key in TEXT.chunk_keys(chunk.decode())])
+    return array("I", map(hash_of, TEXT.chunk_keys(chunk.decode()))).tobytes()
 
 
 hash_of = Memo(_hash, 30_000).__getitem__
@@ -38,8 +40,8 @@ _events = Encoder(EVENTS, _hash)
 # Letters and digits in lower case, and every other byte with its top bit set.
 _FOLDED = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalnum() else 128 for byte in range(256))
 _FIRST_BYTES = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(_LONGEST_PLAIN + 1)], np.uint64)
-_IS_MARK = np.array([chr(byte) in TRAILING_MARKS + "\0" for byte in range(256)])
-_MARK_HASHES = np.array([_hash(chr(byte)) if chr(byte) in TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
+_IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + "\0" for byte in range(256)])
+_MARK_HASHES = np.array([_hash(chr(byte)) if chr(byte) in _TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
 
 
 def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
@@ -77,5 +79,5 @@ def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
     hashes: NDArray[np.uint32] = np.repeat((_scattered(low) | 1).astype(np.uint32), counts)
     marked = np.flatnonzero(has_mark)
     hashes[counts.cumsum()[marked] - 1] = _MARK_HASHES[last[marked]]
-    hashes[np.repeat(is_odd, counts)] = np.frombuffer(b"".join(packed), "<u4")
+    hashes[np.repeat(is_odd, counts)] = np.frombuffer(b"".join(packed), np.uint32)
     return hashes
