@@ -24,7 +24,10 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     gc.enable()
-    run_command(sys.argv[1:])
+    try:
+        run_command(sys.argv[1:])
+    finally:
+        gc.freeze()  # Or Python would search all that is left once more, on its way out.
 
 
 if __name__ == "__main__":

@@ -48,9 +48,7 @@ class Blocklist:
         """The places of the texts that it blocks."""
         if not self:
             return []
-        sieve = Sieve(texts)
-        sieve.catch(self._needles, _WORDS_ONLY)
-        return [at for at in sieve.caught() if self.blocks(texts[at])]
+        return [at for at in Sieve(texts).holding(self._needles, _WORDS_ONLY) if self.blocks(texts[at])]
 
     def allowed(self, texts: list[str]) -> list[str]:
         blocked = set(self.blocked(texts))

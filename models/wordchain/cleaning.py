@@ -45,19 +45,24 @@ _KEY_LIKE = re.compile(
     r")|[\w-]{23}\.[\w-]{6,7}\.[\w-]{27}"  # or a bot token.
 )
 
-_LABELS = "pass", "token", "secret", "api"
-
 # A text's shape has "a" for each character of a word, and "`" for each that calls for a closer look.
 _SHAPE = re.sub(rb"[^ -~]|[|]", b"`", re.sub(rb"[\w-]", b"a", bytes(range(256))))
 _SUSPECT_SHAPES = [b"`", b".a", b"a" * _LONG]
-_SUSPECT_TEXTS = [text.encode() for text in (*_LABELS, "--begin", "//", "</", "  ", " ^", "^ ", "^>", "^#", "^-")]
+_SUSPECT_TEXTS = [b"pass", b"token", b"secret", b"api", b"--begin", b"//", b"</", b"^>", b"^#", b"^-", b"^ "]
+_SPARE_SPACES = [b"  ", b" ^"]
 _MANY = 100  # Texts that are worth a sieve.
 
 
 def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
     """What `clean` says of each text. Most chat needs no cleaning, and is passed over in bulk."""
     kept, cuts = list(texts), [False] * len(texts)
-    for at in _suspects(texts) if len(texts) >= _MANY else range(len(texts)):
+    suspects: Sequence[int] = range(len(texts))
+    if len(texts) >= _MANY:
+        sieve = Sieve(texts)
+        for at in sieve.holding(_SPARE_SPACES):
+            kept[at] = " ".join(texts[at].split())
+        suspects = list({*sieve.holding(_SUSPECT_TEXTS), *sieve.holding(_SUSPECT_SHAPES, _SHAPE)})
+    for at in suspects:
         kept[at], cuts[at] = clean(texts[at])
     return kept, cuts
 
@@ -77,15 +82,9 @@ def clean(text: str) -> tuple[str, bool]:
     return (text, False) if kept == text else (clean(kept)[0], True)
 
 
-def _suspects(texts: Sequence[str]) -> list[int]:
-    sieve = Sieve(texts)
-    sieve.catch(_SUSPECT_TEXTS)
-    sieve.catch(_SUSPECT_SHAPES, _SHAPE)
-    return sieve.caught()
-
-
 def _has_label(text: str) -> bool:
-    return any(map(text.lower().__contains__, _LABELS))
+    lower = text.lower()
+    return "pass" in lower or "token" in lower or "secret" in lower or "api" in lower
 
 
 def _without_spans(text: str) -> str:

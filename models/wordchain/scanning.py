@@ -21,14 +21,12 @@ class Sieve:
     def __init__(self, texts: Sequence[str]) -> None:
         self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
         self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
-        self._caught = ~np.fromiter(map(str.isascii, texts), bool, len(texts))
+        self._unreadable = ~np.fromiter(map(str.isascii, texts), bool, len(texts))
 
-    def catch(self, needles: Iterable[bytes], table: bytes | None = None) -> None:
-        """Each text is read in lower case, with a ^ on either side, and translated by the table."""
-        data = self._data.translate(table)
+    def holding(self, needles: Iterable[bytes], table: bytes | None = None) -> list[int]:
+        """The places of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
+        data, caught = self._data.translate(table) if table else self._data, self._unreadable.copy()
         for needle in needles:
-            self._caught[self._starts.searchsorted(places(needle, data), "right")] = True
-
-    def caught(self) -> list[int]:
-        found: list[int] = np.flatnonzero(self._caught).tolist()
+            caught[self._starts.searchsorted(places(needle, data), "right")] = True
+        found: list[int] = np.flatnonzero(caught).tolist()
         return found

@@ -13,6 +13,8 @@ seeded = settings(max_examples=300, derandomize=True, deadline=None)
 PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]
 PARTS += ["password", "=", "1", "語", "👩🏽‍🚀", "'", ".", "</", ">", "\u200b", "-", "*", "a1" * 6, "\x1b[31m", "\xa0"]
 messy = st.lists(st.sampled_from(PARTS), max_size=14).map("".join) | st.text()
+ASCII_PARTS = [*"oOTD_:;<>3-./'+%@#*~=\\),?", "<@", "<t:", "<a:", "12", "ab", "Longer"]
+ascii_chunks = st.lists(st.sampled_from(ASCII_PARTS), min_size=1).map("".join)
 
 
 @pytest.mark.parametrize(
@@ -44,15 +46,17 @@ def test_tokens_give_back_the_text_and_agree_with_their_keys(raw):
 
 
 @seeded
-@given(
-    st.lists(st.sampled_from([*"oOTD_:;<>3-./'+%@#*~=\\)", "<@", "<t:", "<a:", "12", "ab"]), min_size=1).map("".join)
-)
+@given(ascii_chunks)
 def test_ascii_is_cut_as_any_other_text_is(chunk):
     assert TEXT.keys(chunk + "🦆") == (*TEXT.keys(chunk), "🦆")
 
 
 @seeded
-@given(st.lists(st.lists(messy | st.from_regex(r"[a-zA-Z0-9]{1,18}[,:.?!;)]?", fullmatch=True)).map(" ".join)))
+@given(
+    st.lists(
+        st.lists(messy | ascii_chunks | st.from_regex(r"[a-zA-Z0-9'.-]{1,18}[,:.?)]?", fullmatch=True)).map(" ".join)
+    )
+)
 def test_hashing_in_bulk_agrees_with_the_tokeniser(raw):
     texts = [text for text, _ in map(clean, raw) if text]
     assert hashes_of(texts, TEXT).tolist() == [0, *(hash_of(key) for text in texts for key in (*TEXT.keys(text), ""))]

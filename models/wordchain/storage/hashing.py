@@ -3,6 +3,7 @@
 EDGE is 0, the next few numbers are kept for other uses, and the lowest bit marks a word.
 """
 
+import re
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -37,8 +38,8 @@ hash_of = Memo(_hash, 30_000).__getitem__
 _odd_chunks = Memo(_packed, 40_000)
 _events = Encoder(EVENTS, _hash)
 
-# Letters and digits in lower case, and every other byte with its top bit set.
-_FOLDED = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalnum() else 128 for byte in range(256))
+_ODD = b"\x80"  # Stands for any byte that a plain word cannot hold.
+_FOLDED = re.sub(rb"[^a-z0-9'./-]", _ODD, bytes(range(256)).lower())
 _FIRST_BYTES = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(_LONGEST_PLAIN + 1)], np.uint64)
 _IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + "\0" for byte in range(256)])
 _MARK_HASHES = np.array([_hash(chr(byte)) if chr(byte) in _TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
@@ -51,8 +52,16 @@ def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
     return _hash_chunks(" \0 ".join(["", *texts, ""]).encode()[1:])
 
 
+def _folded(data: bytes) -> NDArray[np.int8]:
+    """In lower case, and padded. A hyphen or the like is odd, too, unless it joins two letters or digits."""
+    folded = np.frombuffer(bytearray(data.translate(_FOLDED) + _ODD * 16), np.int8)
+    joints = np.flatnonzero(folded.view(np.uint8) < ord("0"))
+    folded[joints[np.minimum(folded[joints - 1], folded[joints + 1]) < ord("0")]] = -128
+    return folded
+
+
 def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
-    """Nine chunks in ten are plain: letters and digits, a mark, or the one and then the other.
+    """Nine chunks in ten are plain: a word such as "cat" or "can't", a mark, or the one and then the other.
 
     Those are hashed where they lie. The odd ones go through the tokeniser. A NUL is a mark that stands for EDGE.
     """
@@ -62,7 +71,7 @@ def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
     last = raw[ends - 1]
     has_mark = _IS_MARK[last]
     sizes = ends - starts - has_mark
-    eights = np.ndarray(len(data) + 8, "<u8", data.translate(_FOLDED) + bytes(16), strides=(1,))
+    eights = np.ndarray(len(data) + 8, "<u8", _folded(data), strides=(1,))
     low = eights[starts] & _FIRST_BYTES.take(sizes, mode="clip")
     long = np.flatnonzero(sizes > 8)
     high = eights[starts[long] + 8] & _FIRST_BYTES.take(sizes[long] - 8, mode="clip")
