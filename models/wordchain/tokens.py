@@ -77,7 +77,9 @@ is_word = Memo(_is_word, 20_000).__getitem__
 
 
 def _cut(chunk: str) -> list[str]:
-    return _ASCII_TOKEN.findall(chunk) if chunk.isascii() else _TOKEN.findall(chunk, concurrent=False)
+    if chunk.isascii():
+        return [chunk] if chunk.isalnum() else _ASCII_TOKEN.findall(chunk)
+    return _TOKEN.findall(chunk, concurrent=False)
 
 
 class Tokeniser:

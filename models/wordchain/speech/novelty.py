@@ -8,9 +8,11 @@ Case and punctuation make no difference.
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 
 from wordchain.chain import Chain, Line, triples
+from wordchain.storage.index import Index
 from wordchain.storage.keys import OPENING_WORDS, opening_range, step_range, straddle_range
 from wordchain.tokens import Phrase, is_word, positions
 
@@ -18,6 +20,7 @@ ALWAYS_ALLOWED, LONGEST_RUN = 3, 12
 
 _PART = re.compile(r"\w+")
 _FEW = 3  # Suspects that are quicker to read than to narrow down.
+_COMMON = 400  # Messages with a triple.
 
 
 class _Counting:
@@ -32,10 +35,22 @@ class _Counting:
         return bisect_right(self._sums, self._sums[start] + (allowed or self._allowed))
 
 
+class _Holders:
+    """The messages that may hold three words in a row."""
+
+    def __init__(self, index: Index, triple: Phrase) -> None:
+        self._direct, self._straddling = index.span(step_range(triple)), index.span(straddle_range(triple))
+        self.size = self._direct.size + self._straddling.size
+
+    @cached_property
+    def seqs(self) -> set[int]:
+        return {*self._direct.seqs().tolist(), *self._straddling.seqs().tolist()}
+
+
 class Novelty:
     def __init__(self, chain: Chain) -> None:
         self._chain = Chain(chain.stores)  # Other members' and hidden messages must not be quoted either.
-        self._holders: dict[tuple[int, Phrase], set[int]] = {}
+        self._holders: dict[tuple[int, Phrase], _Holders] = {}
 
     def is_new(self, forms: list[str], sources: Sequence[Line]) -> bool:
         """`sources`, the lines that it was made from, are the likeliest to be quoted and the cheapest to check."""
@@ -53,27 +68,31 @@ class Novelty:
         )
 
     def _is_shared(self, store: int, run: Phrase) -> bool:
-        first, *others = triples(run)
-        suspects = self._holding(store, first)
-        for n, triple in enumerate(reversed(others)):  # The two ends have the least in common.
-            if len(suspects) <= (_FEW if n else 0):
+        holders = self._cheapest_first(store, run)
+        suspects = next(holders).seqs
+        while suspects and (more := next(holders, None)):
+            if len(suspects := suspects & more.seqs) <= _FEW:
                 break
-            suspects = suspects & self._holding(store, triple)
         return any(positions(run, line.words) for line in self._lines(store, suspects))
+
+    def _cheapest_first(self, store: int, run: Phrase) -> Iterator[_Holders]:
+        """For each triple of the run. Its two ends have the least in common, and a common triple is slow to read."""
+        first, *others = triples(run)
+        common = []
+        for triple in (first, *reversed(others)):
+            if (holders := self._holders.get((store, triple))) is None:
+                holders = self._holders[store, triple] = _Holders(self._chain.stores[store].index, triple)
+            if holders.size <= _COMMON:
+                yield holders
+            else:
+                common.append(holders)
+        yield from sorted(common, key=lambda holders: holders.size)
 
     def _holds_a_message(self, store: int, words: Phrase, spaced: _Counting) -> bool:
         index = self._chain.stores[store].index
         spans = (index.span(opening_range(part)) for part in _possible_messages(words, spaced))
         seqs = (seq for span in spans if span.size for seq in span.seqs().tolist())
         return any(_is_retold(line, words) for line in self._lines(store, seqs))
-
-    def _holding(self, store: int, triple: Phrase) -> set[int]:
-        """The messages that may hold three words in a row."""
-        if (store, triple) not in self._holders:
-            index = self._chain.stores[store].index
-            direct, straddling = index.span(step_range(triple)), index.span(straddle_range(triple))
-            self._holders[store, triple] = {*direct.seqs().tolist(), *straddling.seqs().tolist()}
-        return self._holders[store, triple]
 
     def _lines(self, store: int, seqs: Iterable[int]) -> Iterator[Line]:
         return filter(None, (self._chain.line(store, seq) for seq in seqs))

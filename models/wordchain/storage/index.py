@@ -6,7 +6,7 @@ and a look-up is one seek in each of a handful of runs, however many messages th
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from wordchain.batching import batched
 from wordchain.storage import pages
 from wordchain.storage.keys import NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.merging import drained
-from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE, Blobs
+from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE
+from wordchain.storage.runs import Run
 from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
@@ -22,12 +23,6 @@ LIVE_MERGE = 16_000_000
 
 _GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
 _HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
-_FIRST_PAGE = "SELECT id, last, heads, tails, seqs FROM pages WHERE run = ? AND last >= ? ORDER BY last, id LIMIT 1"
-
-
-class Run(NamedTuple):
-    id: int
-    size: int
 
 
 class Span:
@@ -35,9 +30,10 @@ class Span:
 
     __slots__ = ("_db", "middles", "size", "slices")
 
-    def __init__(self, db: sqlite3.Connection, slices: list[memoryview], middles: list[range]) -> None:
-        self._db, self.slices, self.middles = db, slices, middles
-        self.size = sum(map(len, slices)) + PAGE_SIZE * sum(map(len, middles))
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db, self.size = db, 0
+        self.slices: list[memoryview] = []
+        self.middles: list[range] = []
 
     def slot(self, number: int) -> int | None:
         """The seq in one of the `size` slots, or None where forgetting has left a gap."""
@@ -62,7 +58,9 @@ class Span:
         return np.frombuffer(b"".join(blobs), np.uint32)
 
     def only(self, seqs: Seqs) -> "Span":
-        return Span(self._db, [seqs.data], [])
+        span = Span(self._db)
+        span.slices, span.size = [seqs.data], len(seqs)
+        return span
 
 
 class Index:
@@ -70,16 +68,20 @@ class Index:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._runs = [Run(*row) for row in db.execute("SELECT id, size FROM runs ORDER BY id")]
+        self._runs = [Run(db, *row) for row in db.execute("SELECT id, size FROM runs ORDER BY id")]
 
     def span(self, keys: KeyRange) -> Span:
-        slices, middles = [], []
+        span, (low, high) = Span(self._db), keys
         for run in self._runs:
-            ends, middle = self._locate(run, keys)
-            slices += [found for _, blobs in ends if (found := pages.find(blobs, *keys))]
+            ends, middle = run.locate(low, high)
+            for page in ends:
+                if seqs := page.find(low, high):
+                    span.slices.append(seqs)
+                    span.size += len(seqs)
             if middle:
-                middles.append(middle)
-        return Span(self._db, slices, middles)
+                span.middles.append(middle)
+                span.size += PAGE_SIZE * len(middle)
+        return span
 
     def add(self, parts: Iterable[Entries], merge_limit: int = LIVE_MERGE) -> None:
         """Make a run of as many parts as it can hold. It absorbs others if that rewrites no more than `merge_limit`."""
@@ -102,13 +104,13 @@ class Index:
         """Take out all the entries of a few messages, touching only the pages that hold them."""
         gone = distinct(entries.seqs)
         keys = np.unique(entries.keys).tolist()
-        for run in self._runs:
-            touched: set[int] = set()
-            for key in keys:
-                ends, middle = self._locate(run, (key, key))
-                touched.update(middle, [page for page, _ in ends])
-            for page in touched:
-                self._remove_from_page(page, gone)
+        touched: set[int] = set()
+        for run, key in product(self._runs, keys):
+            ends, middle = run.locate(key, key)
+            touched.update(middle, [page.id for page in ends])
+        for page in touched:
+            self._remove_from_page(page, gone)
+        self._runs = [Run(self._db, run.id, run.size) for run in self._runs]
 
     def rewrite(self, without: Seqs = NO_SEQS) -> None:
         """Merge all the runs into one, leaving out these messages. The quicker way to remove very many."""
@@ -122,21 +124,6 @@ class Index:
     def __iter__(self) -> Iterator[Entries]:
         for batch in batched(self._db.execute("SELECT heads, tails, seqs FROM pages"), PAGES_AT_ONCE):
             yield pages.unpack(batch)
-
-    def _locate(self, run: Run, keys: KeyRange) -> tuple[list[tuple[int, Blobs]], range]:
-        """The pages at the two ends of a key range, and the ids of those wholly inside it."""
-        first = self._db.execute(_FIRST_PAGE, (run.id, keys[0])).fetchone()
-        if first is None:
-            return [], range(0)
-        if first[1] > keys[1]:
-            return [(first[0], first[2:])], range(0)
-        last = self._db.execute(_FIRST_PAGE, (run.id, keys[1] + 1)).fetchone()
-        if last is not None:
-            return [(first[0], first[2:]), (last[0], last[2:])], range(first[0] + 1, last[0])
-        query = "SELECT id, heads, tails, seqs FROM pages WHERE run = ? ORDER BY last DESC, id DESC LIMIT 1"
-        last = self._db.execute(query, (run.id,)).fetchone()
-        ends = {first[0]: first[2:], last[0]: last[1:]}
-        return list(ends.items()), range(first[0] + 1, last[0])
 
     def _remove_from_page(self, page: int, gone: Seqs) -> None:
         before = pages.read(self._db, [page])
@@ -158,5 +145,5 @@ class Index:
             insert(self._db, "pages", ((page, run, *columns) for page, columns in packed))
             written += len(piece.keys)
         self._db.execute(f"DELETE FROM runs WHERE id {IN_LIST}", (listed(old),))
-        self._runs[start:] = [Run(run, written)] if written else []
-        insert(self._db, "runs", self._runs[start:])
+        self._runs[start:] = [Run(self._db, run, written)] if written else []
+        insert(self._db, "runs", [(run, written)] if written else [])

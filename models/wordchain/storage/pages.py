@@ -5,7 +5,7 @@ All three columns are arrays of 32-bit numbers, searched where they lie, without
 """
 
 import sqlite3
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -24,6 +24,32 @@ Blobs = tuple[bytes, bytes, bytes]  # Heads then their starts; the keys' lower h
 class DamagedIndex(sqlite3.DatabaseError):
     def __init__(self) -> None:
         super().__init__("the index is damaged")
+
+
+class Page:
+    """A row of the `pages` table."""
+
+    __slots__ = ("_directory", "_seqs", "_tails", "first", "id", "last")
+
+    def __init__(self, id: int, last: int, directory: bytes, tails: bytes, seqs: bytes) -> None:
+        self.id, self.last = id, last
+        try:
+            self._directory = memoryview(directory).cast("I")
+            self._tails, self._seqs = memoryview(tails).cast("I"), memoryview(seqs).cast("I")
+            self.first = self._directory[0] << 32 | self._tails[0]
+        except (TypeError, IndexError):
+            raise DamagedIndex from None
+
+    def find(self, low: int, high: int) -> memoryview:
+        """The seqs of the entries from one key to another that has the same head."""
+        directory, tails = self._directory, self._tails
+        heads = len(directory) // 2
+        at = bisect_left(directory, low >> 32, 0, heads)
+        if at == heads or directory[at] != low >> 32:
+            return self._seqs[:0]
+        end = min(directory[heads + at + 1], len(tails)) if at + 1 < heads else len(tails)
+        start = bisect_left(tails, low & 0xFFFFFFFF, directory[heads + at], end)
+        return self._seqs[start : bisect_right(tails, high & 0xFFFFFFFF, start, end)]
 
 
 def pack(entries: Entries) -> Iterator[tuple[int, bytes, bytes, bytes]]:
@@ -58,21 +84,6 @@ def unpack(pages: Sequence[Blobs]) -> Entries:
         return Entries(np.repeat(heads.astype(np.uint64) << 32, sizes) | _numbers(tails), _numbers(seqs))
     except (ValueError, TypeError):
         raise DamagedIndex from None
-
-
-def find(page: Blobs, low: int, high: int) -> memoryview:
-    """The seqs of the entries from one key to another that has the same head."""
-    try:
-        directory, tails, seqs = [memoryview(blob).cast("I") for blob in page]
-    except TypeError:
-        raise DamagedIndex from None
-    heads = len(directory) // 2
-    at = bisect_left(directory, low >> 32, 0, heads)
-    if at == heads or directory[at] != low >> 32:
-        return seqs[:0]
-    end = min(directory[heads + at + 1], len(tails)) if at + 1 < heads else len(tails)
-    start = bisect_left(tails, low & 0xFFFFFFFF, directory[heads + at], end)
-    return seqs[start : bisect_left(tails, (high & 0xFFFFFFFF) + 1, start, end)]
 
 
 def _numbers(blobs: Sequence[bytes]) -> np.typing.NDArray[np.uint32]:

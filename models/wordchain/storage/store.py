@@ -47,9 +47,11 @@ class Store:
     def _transaction(self, begin: str) -> Iterator[None]:
         with schema.reporting(self.path), self.db:
             self.db.execute(begin)
-            vars(self).pop("index", None)
             vars(self).pop("tokeniser", None)
-            yield
+            try:
+                yield
+            finally:
+                vars(self).pop("index", None)
 
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN")
