@@ -12,11 +12,12 @@ import aiosqlite
 from wordchain.errors import WordchainError
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
+from wordchain.tasks import HeldTasks
 
 T = TypeVar("T")
 
 MAX_OPEN = 80
-"""Connections. Each has a thread, three open files and a cache of 256 KB."""
+"""Connections. Each has a thread, three open files and a cache of 128 KB."""
 
 
 class _Connection(aiosqlite.Connection):
@@ -55,7 +56,7 @@ class Pool:
         self._is_closed = False
         self._idle: list[_Connection] = []
         self._returned = asyncio.Condition()
-        self._tasks: set[asyncio.Task[object]] = set()
+        self._tasks = HeldTasks()
 
     async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
         """Run the work on one moment of each store."""
@@ -87,17 +88,14 @@ class Pool:
 
     async def close(self) -> None:
         self._is_closed = True
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.finish()
         await self._close_idle(lambda _: True)
 
     async def _run(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
         if self._is_closed:
             raise WordchainError("The stores have been closed.")
         # A thread cannot be cancelled, so its connections must stay lent even if the caller gives up.
-        task = asyncio.create_task(self._lend(paths, create, work))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return await asyncio.shield(task)
+        return await asyncio.shield(self._tasks.hold(self._lend(paths, create, work)))
 
     async def _lend(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
         if len(paths) > self._limit:

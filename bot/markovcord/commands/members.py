@@ -35,7 +35,7 @@ async def privacy(place: Place, _: str) -> str:
 
 async def status(place: Place, _: str) -> str:
     service = place.service
-    await service.writer.flush(place.server, place.channel, patience=0.5)
+    await service.writer.freshen(place.server, place.channel)
     here = service.folder.store(place.server, place.channel)
     paths = [service.folder.store(place.server, channel) for channel in place.audible()]
     sizes = await survey(service, paths, len)

@@ -58,7 +58,7 @@ class Markovcord(commands.Cog):
         for listener in self._listeners:
             self.bot.remove_listener(listener)
         async with self.service:
-            await self._parts.tasks.close()
+            await self._parts.tasks.cancel()
             await self._parts.housekeeping.before_stop()
 
     def _start_chores(self) -> None:

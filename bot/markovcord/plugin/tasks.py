@@ -8,21 +8,19 @@ import discord
 from discord.ext import tasks
 
 from markovcord.service.health import log, log_failure
+from wordchain.tasks import HeldTasks
 
 DISCORD_ERRORS = discord.HTTPException, aiohttp.ClientError, OSError
 """How a request to Discord can fail."""
 
 
-class Tasks:
-    def __init__(self) -> None:
-        self._tasks: set[asyncio.Task[None]] = set()
-
+class Tasks(HeldTasks):
     def start(self, doing: str, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def finished(task: asyncio.Task[None]) -> None:
             if error := not task.cancelled() and task.exception():
                 _log(doing, error)
 
-        task = self._hold(asyncio.create_task(work, name=f"markovcord: {doing}"))
+        task = self.hold(asyncio.create_task(work, name=f"markovcord: {doing}"))
         task.add_done_callback(finished)
         return task
 
@@ -35,17 +33,7 @@ class Tasks:
             except Exception as error:
                 _log(doing, error)
 
-        self._hold(tasks.loop(seconds=seconds)(once).start())
-
-    async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _hold(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        self.hold(tasks.loop(seconds=seconds)(once).start())
 
 
 def _log(doing: str, error: BaseException) -> None:

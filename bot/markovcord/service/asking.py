@@ -24,8 +24,6 @@ PLENTY = 2000
 MAX_CHANNELS = 64
 """The most that one answer draws on."""
 
-_PATIENCE = 0.3  # Seconds to wait for the newest messages to be written.
-
 
 @dataclass(frozen=True)
 class Scope:
@@ -45,7 +43,7 @@ class _Probe(NamedTuple):
 async def ask(service: Service, scope: Scope, words: str, question: Callable[[Chain], T]) -> T:
     """The question's answer. A false one from the home channel alone is asked again more widely."""
     blocklist = service.policy.blocklist(service.settings.get(scope.server))
-    await service.writer.flush(scope.server, scope.home, _PATIENCE)
+    await service.writer.freshen(scope.server, scope.home)
 
     def chain_of(stores: Sequence[Store]) -> Chain:
         return Chain(stores, blocklist, scope.member)
@@ -65,7 +63,7 @@ async def ask(service: Service, scope: Scope, words: str, question: Callable[[Ch
         raise
     if answer:
         return answer
-    await service.writer.flush(scope.server, patience=_PATIENCE)
+    await service.writer.freshen(scope.server)
     others = [path for path in _existing(service, scope.server, scope.others()) if path not in home]
     if scope.home is not None or len(others) > MAX_CHANNELS:
         probes = await survey(service, others, lambda store: _probe(store, blocklist, scope.member, missing))

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from markovcord.service import bookmark
+from markovcord.service.changes import Changes
 from markovcord.service.core import Service
-from markovcord.service.writer import Changes
 from wordchain.message import Message
 from wordchain.storage.store import Store
 

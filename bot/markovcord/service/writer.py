@@ -2,28 +2,24 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine
-from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from markovcord.folder import DataFolder, server_of
 from markovcord.policy import Policy
-from markovcord.service import bookmark
+from markovcord.service.changes import Changes, apply
 from markovcord.service.corrections import Corrections
 from markovcord.service.health import Health, log, log_failure
 from markovcord.settings import SettingsFiles
-from wordchain.batching import batched, in_shifts
-from wordchain.cleaning import clean_all
-from wordchain.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.pool import Pool
-from wordchain.storage.store import BATCH, Store
-from wordchain.tokens import TEXT
+from wordchain.storage.store import Store
+from wordchain.tasks import HeldTasks
 
 T = TypeVar("T")
 
@@ -31,48 +27,33 @@ DELAY, RETRY_DELAY = 0.25, 3.0
 MAX_WAITING = 100_000  # New messages, in all channels.
 MAX_CORRECTIONS = 100_000  # Edits and deletes, in one channel.
 
-_WRITES_AT_ONCE = 3
+_PATIENCE = 0.3  # Seconds.
+_WRITES_AT_ONCE = 8
 _FLOOD = 1000  # Waiting messages.
 _GAP = 0, 0  # News from no session at all, which leaves a gap for catching up to fill.
 
 
-@dataclass
-class Changes:
-    """Applied in this order, whatever order they came in."""
-
-    new: list[Message] = field(default_factory=list)
-    edited: list[Message] = field(default_factory=list)
-    reread: list[Message] = field(default_factory=list)  # As the history has them, edited or not.
-    deleted: list[int] = field(default_factory=list)
-    seen: list[tuple[int, int]] = field(default_factory=list)  # Each gateway session, and its newest message id.
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-    def prepend(self, earlier: "Changes") -> None:
-        for name, values in vars(earlier).items():
-            vars(self)[name][:0] = values
-
-
-@dataclass
+@dataclass(slots=True)
 class _Queue:
     path: Path
     changes: Changes = field(default_factory=Changes)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     is_failing: bool = False
+    failed_at: float = 0
     has_overflowed: bool = False
     pauses: int = 0
 
 
 class Writer:
     def __init__(self, folder: DataFolder, settings: SettingsFiles, policy: Policy, pool: Pool, health: Health) -> None:
-        self._folder, self._settings, self._policy, self._pool, self._health = folder, settings, policy, pool, health
+        self._folder, self._pool, self._health = folder, pool, health
         self._queues: dict[tuple[int, int], _Queue] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._slots = asyncio.Semaphore(_WRITES_AT_ONCE)
+        self._tasks = HeldTasks()
+        self._turns = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
         self._at_work: set[Path] = set()  # Stores whose queued changes a thread is applying right now.
         self.corrections = Corrections()
+        self.apply = partial(apply, settings, policy, self.corrections)
         self.unscrubbed: set[Path] = set()  # Stores whose write-ahead logs may hold forgotten text.
 
     def learn(self, server: int, channel: int, message: Message) -> None:
@@ -134,12 +115,15 @@ class Writer:
         finally:
             queue.pauses -= 1
 
-    async def flush(self, server: int, channel: int | None = None, patience: float | None = None) -> None:
+    async def flush(self, server: int, channel: int | None = None) -> None:
         """Commit what is waiting in a channel, or in all of a server's, unless that is known to be failing."""
-        channels = self.channels(server) if channel is None else [channel]
-        queues = [queue for id in channels if (queue := self._queues.get((server, id))) and not queue.is_failing]
-        if queues:
-            await asyncio.wait([self._start(self._commit(queue)) for queue in queues], timeout=patience)
+        await self._commit_all(self._working(server, channel))
+
+    async def freshen(self, server: int, channel: int | None = None) -> None:
+        """As `flush`, for an answer: it waits only for text, and not for long."""
+        if queues := [it for it in self._working(server, channel) if it.changes.alter_text or it.lock.locked()]:
+            work = self._commit_all(queues) if channel is None else self._commit(queues[0])
+            await asyncio.wait([self._tasks.hold(work)], timeout=_PATIENCE)
 
     async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False) -> T:
         """One transaction, at once."""
@@ -156,59 +140,48 @@ class Writer:
             self.unscrubbed.add(path)
         return result
 
-    def apply(self, store: Store, changes: Changes) -> int:
-        """Runs inside the transaction, so that no opt-out or delete can slip between the check and the write."""
-
-        def admitted(raw: list[Message]) -> Columns:
-            messages = Columns.of(raw)
-            messages.text, messages.cut = clean_all(messages.text)
-            try:
-                return self._policy.admit(self._settings.get(server_of(store.path)), messages, Counter())
-            except StoreError:  # Nobody can tell who has opted out. Learn no text, but do not hold up the deletes.
-                return replace(messages, text=[""] * len(messages))
-
-        learned = 0
-        if changes.new:
-            store.expect(TEXT)
-            for parts in in_shifts(batched(self.corrections.applied_to(changes.new), BATCH)):
-                learned += store.learn(map(admitted, parts))
-        if changes.edited:  # A pin is announced as an edit too, but with the time of the last real one.
-            store.revise(admitted(changes.edited))
-        if changes.reread:
-            store.revise(admitted(changes.reread), may_mend=True)
-        if changes.deleted:
-            store.delete(changes.deleted)
-        for session, message_id in changes.seen:
-            bookmark.advance(store, session, message_id)
-        return learned
-
     async def close(self) -> dict[tuple[int, int], Changes]:
         """Commit what is waiting. Returns what could not be, by server and channel."""
-        await asyncio.gather(*(self._commit(queue) for queue in list(self._queues.values())))
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._commit_all(list(self._queues.values()))
+        await self._tasks.cancel()
         queues, self._queues = self._queues, {}
         return {key: queue.changes for key, queue in queues.items() if queue.changes}
 
     def _queue(self, server: int, channel: int) -> _Queue:
         if (queue := self._queues.get((server, channel))) is None:
+            if not self._queues:
+                self._tasks.hold(self._drain())
             queue = self._queues[server, channel] = _Queue(self._folder.store(server, channel))
-            self._start(self._drain((server, channel)))
         return queue
 
-    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+    def _working(self, server: int, channel: int | None) -> list[_Queue]:
+        channels = self.channels(server) if channel is None else [channel]
+        return [queue for id in channels if (queue := self._queues.get((server, id))) and not queue.is_failing]
 
-    async def _drain(self, key: tuple[int, int]) -> None:
-        queue = self._queues[key]
-        while queue.changes or queue.lock.locked() or queue.pauses:
-            await asyncio.sleep(RETRY_DELAY if queue.is_failing else DELAY)
-            await self._commit(queue)
-        del self._queues[key]
+    async def _drain(self) -> None:
+        """Go round the queues for as long as there are any."""
+        while self._queues:
+            await asyncio.sleep(DELAY)
+            for key, queue in list(self._queues.items()):
+                if queue.lock.locked() or queue.pauses:
+                    continue
+                if not queue.changes:
+                    del self._queues[key]
+                elif not queue.is_failing or time.monotonic() > queue.failed_at + RETRY_DELAY:
+                    await self._start_commit(queue)
+
+    async def _commit_all(self, queues: Iterable[_Queue]) -> None:
+        if commits := [await self._start_commit(queue) for queue in queues]:
+            await asyncio.wait(commits)
+
+    async def _start_commit(self, queue: _Queue) -> asyncio.Task[None]:
+        """In its turn. A failing store takes none, since it could hold up the others for seconds."""
+        if queue.is_failing:
+            return self._tasks.hold(self._commit(queue))
+        await self._turns.acquire()
+        commit = self._tasks.hold(self._commit(queue))
+        commit.add_done_callback(lambda _: self._turns.release())
+        return commit
 
     def _apply_queued(self, changes: Changes, store: Store) -> None:
         self._at_work.add(store.path)
@@ -218,7 +191,7 @@ class Writer:
             self._at_work.discard(store.path)
 
     async def _commit(self, queue: _Queue) -> None:
-        async with queue.lock, nullcontext() if queue.is_failing else self._slots:
+        async with queue.lock:
             changes, queue.changes = queue.changes, Changes()
             if queue.has_overflowed and _GAP not in changes.seen:
                 changes.seen.append(_GAP)
@@ -227,7 +200,7 @@ class Writer:
                     await self.write(queue.path, partial(self._apply_queued, changes), create=bool(changes.new))
             except StoreError:
                 queue.changes.prepend(changes)
-                queue.is_failing = True
+                queue.is_failing, queue.failed_at = True, time.monotonic()
                 return
             except Exception as error:
                 log_failure(f"write to {queue.path}", error)

@@ -5,16 +5,20 @@ So a write is a few long statements, never one for each row.
 """
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from wordchain.batching import batched
 
+T = TypeVar("T")
+
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """A condition whose parameter is a `listed` value."""
+
+_SIZES = 128, 16, 4, 1  # Rows in a statement. A connection keeps each one that it has compiled, so there are few.
 
 
 def listed(values: Iterable[object]) -> str:
@@ -29,11 +33,18 @@ def insert(
     shared: Sequence[object] = (),
 ) -> None:
     """Every row begins with the `shared` values, which are bound only once."""
-    for batch in batched(rows, 200):
+    for batch in chain.from_iterable(map(_in_standard_sizes, batched(rows, _SIZES[0]))):
         row = ",".join([*(f"?{n}" for n in range(1, len(shared) + 1)), *"?" * len(batch[0])])
         db.execute(
             f"INSERT INTO {into} VALUES ({'),('.join([row] * len(batch))}) {on_conflict}", [*chain(shared, *batch)]
         )
+
+
+def _in_standard_sizes(rows: list[T]) -> Iterator[list[T]]:
+    for size in _SIZES:
+        while len(rows) >= size:
+            yield rows[:size]
+            rows = rows[size:]
 
 
 def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, list[Any]], varying: str) -> None:
