@@ -22,7 +22,7 @@ from markovcord.config import Config
 from markovcord.policy import Policy
 from tests.loopback import OWNER_ID, FakeDiscord, until
 
-_FLOOD = 100_000
+_FLOOD = 200_000
 _SHAPES = [(1, 1, _FLOOD), (1, 10, _FLOOD), (1000, 10, 50_000), (1000, 10, 20_000, 200)]
 _EVERYDAY = ["markov", "chain poem", "chain next", "chain next the", "chain odds how do i do that"]
 _EVERYDAY += ["chain who how do i do that", "chain graph the", "chain status", "chain sources"]

@@ -17,7 +17,7 @@ from wordchain.tasks import HeldTasks
 T = TypeVar("T")
 
 MAX_OPEN = 80
-"""Connections. Each has a thread, three open files and a cache of 128 KB."""
+"""Connections. Each has a thread, three open files and a cache of 64 KB."""
 
 
 class _Connection(aiosqlite.Connection):
@@ -25,21 +25,33 @@ class _Connection(aiosqlite.Connection):
 
     store: Store
 
-    def __init__(self, path: Path, create: bool) -> None:
+    def __init__(self, path: Path, create: bool, busy: set[object]) -> None:
         def connect() -> sqlite3.Connection:
             self.store = Store(path, create=create)
             self._inode = _inode(path)
             return self.store.db
 
-        super().__init__(connect, iter_chunk_size=64)
-        self.path = path
+        self.path, self._busy = path, busy
+        super().__init__(self._counted(connect), iter_chunk_size=64)
 
     async def run(self, work: Callable[[], T]) -> T:
-        return cast(T, await self._execute(work))  # type: ignore[no-untyped-call]
+        return cast(T, await self._execute(self._counted(work)))  # type: ignore[no-untyped-call]
 
     def is_current(self) -> bool:
         """False once the file has been erased or replaced, perhaps by another process."""
         return _inode(self.path) == self._inode
+
+    def _counted(self, work: Callable[[], T]) -> Callable[[], T]:
+        """The connection is busy from now until its thread has done the work."""
+
+        def counted() -> T:
+            try:
+                return work()
+            finally:
+                self._busy.discard(self)
+
+        self._busy.add(self)
+        return counted
 
 
 def _inode(path: Path) -> int | None:
@@ -57,6 +69,12 @@ class Pool:
         self._idle: list[_Connection] = []
         self._returned = asyncio.Condition()
         self._tasks = HeldTasks()
+        self._busy: set[object] = set()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether any thread has work in hand."""
+        return bool(self._busy)
 
     async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
         """Run the work on one moment of each store."""
@@ -129,7 +147,7 @@ class Pool:
     async def _open(self, path: Path, create: bool) -> _Connection:
         if self._idle and len(self._idle) + self._lent > self._limit:
             await self._idle.pop(0).close()
-        connection = _Connection(path, create)
+        connection = _Connection(path, create, self._busy)
         await connection
         return connection
 

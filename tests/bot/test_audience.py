@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovcord.plugin.audience import Audience
+from markovcord.plugin.audience import Audience, is_open
 from tests.bot.harness import RUMOUR, SECRET
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, payloads
 
@@ -60,6 +60,7 @@ def test_the_rule_is_exactly_what_permissions_for_says_of_every_member(granted, 
         if here.permissions_for(member).view_channel
     )
     assert Audience(here).may_hear(source) == expected
+    assert is_open(source) == source.permissions_for(guild.default_role).view_channel
 
 
 def test_two_harmless_roles_can_shut_someone_out_together():

@@ -9,6 +9,7 @@ from discord import Permissions
 from discord.abc import GuildChannel
 
 _VIEW = Permissions(view_channel=True).value
+_ADMINISTRATOR = Permissions(administrator=True).value
 _TO_READ = {"View Channel": _VIEW, "Read Message History": Permissions(read_message_history=True).value}
 _TO_READ_VOICE = _TO_READ | {"Connect": Permissions(connect=True).value}
 _RELEVANT = sum(_TO_READ_VOICE.values())
@@ -75,7 +76,13 @@ def lacking(channel: GuildChannel, member: discord.Member) -> list[str]:
 
 
 def is_open(channel: GuildChannel) -> bool:
-    return channel.permissions_for(channel.guild.default_role).view_channel
+    """Whether @everyone can view it. That is asked for every message, and `permissions_for` is slow."""
+    everyone = channel.guild.default_role
+    held = granted = everyone.permissions.value
+    for each in channel._overwrites:
+        if each.id == everyone.id:
+            held = _resolve(granted, (each.allow, each.deny))
+    return bool(held & _VIEW or granted & _ADMINISTRATOR)
 
 
 @lru_cache(1024)

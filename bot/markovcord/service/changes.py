@@ -16,7 +16,7 @@ from wordchain.message import Message
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
 
-_AT_ONCE = 1000  # Messages. Several channels may be at work, and their arrays add up.
+_AT_ONCE = 2500  # Messages. Several channels may be at work, and their arrays add up.
 
 
 @dataclass(slots=True)

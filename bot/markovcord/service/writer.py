@@ -28,7 +28,7 @@ MAX_WAITING = 100_000  # New messages, in all channels.
 MAX_CORRECTIONS = 100_000  # Edits and deletes, in one channel.
 
 _PATIENCE = 0.3  # Seconds.
-_WRITES_AT_ONCE = 8
+_WRITES_AT_ONCE = 3
 _FLOOD = 1000  # Waiting messages.
 _GAP = 0, 0  # News from no session at all, which leaves a gap for catching up to fill.
 
@@ -51,7 +51,6 @@ class Writer:
         self._tasks = HeldTasks()
         self._turns = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
-        self._at_work: set[Path] = set()  # Stores whose queued changes a thread is applying right now.
         self.corrections = Corrections()
         self.apply = partial(apply, settings, policy, self.corrections)
         self.unscrubbed: set[Path] = set()  # Stores whose write-ahead logs may hold forgotten text.
@@ -59,8 +58,8 @@ class Writer:
     def learn(self, server: int, channel: int, message: Message) -> None:
         if self.corrections.is_deleted(channel):
             return
-        if self._waiting > _FLOOD and self._at_work:
-            time.sleep(0.001)  # A busy event loop hardly lets go of Python's lock, and would starve the writes.
+        if self._waiting > _FLOOD and self._pool.is_busy:
+            time.sleep(0.0005)  # A busy event loop hardly lets go of Python's lock, and would starve the writes.
         queue = self._queue(server, channel)
         room = MAX_WAITING // 2 if queue.is_failing else MAX_WAITING  # The rest is for the stores that work.
         if self._waiting < room or not queue.changes.new:
@@ -75,9 +74,10 @@ class Writer:
         queue = self._queue(server, channel)
         seen = queue.changes.seen
         if not queue.has_overflowed:
-            if seen and seen[-1][0] == session:
-                message_id = max(message_id, seen.pop()[1])
-            seen.append((session, message_id))
+            if not seen or seen[-1][0] != session:
+                seen.append((session, message_id))
+            elif message_id > seen[-1][1]:
+                seen[-1] = session, message_id
 
     def edit(self, server: int, channel: int, message: Message) -> None:
         edited = self._queue(server, channel).changes.edited
@@ -183,13 +183,6 @@ class Writer:
         commit.add_done_callback(lambda _: self._turns.release())
         return commit
 
-    def _apply_queued(self, changes: Changes, store: Store) -> None:
-        self._at_work.add(store.path)
-        try:
-            self.apply(store, changes)
-        finally:
-            self._at_work.discard(store.path)
-
     async def _commit(self, queue: _Queue) -> None:
         async with queue.lock:
             changes, queue.changes = queue.changes, Changes()
@@ -197,7 +190,7 @@ class Writer:
                 changes.seen.append(_GAP)
             try:
                 if changes.new or (changes and queue.path.exists()):
-                    await self.write(queue.path, partial(self._apply_queued, changes), create=bool(changes.new))
+                    await self.write(queue.path, partial(self.apply, changes=changes), create=bool(changes.new))
             except StoreError:
                 queue.changes.prepend(changes)
                 queue.is_failing, queue.failed_at = True, time.monotonic()

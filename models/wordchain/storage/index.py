@@ -22,6 +22,7 @@ LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
 
 _GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
+_RUSH = 5000  # A write of this many entries is one of a flood. It leaves more merging to a quieter one.
 _HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
 
 
@@ -90,11 +91,12 @@ class Index:
             fresh.append(part.sorted())
             if (total := total + len(part.keys)) >= _HELD:
                 break
+        growth = _GROWTH if total < _RUSH else 1
         for at in reversed(range(len(self._runs))):
             size = self._runs[at].size
             if total + size > merge_limit:
                 break
-            if size <= max(_GROWTH * total, 2 * PAGE_SIZE):
+            if size <= max(growth * total, 2 * PAGE_SIZE):
                 absorbed = at
             total += size
         if fresh or absorbed < len(self._runs):

@@ -53,7 +53,7 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
         is_new = _is_new(db, path)
         db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
-            "PRAGMA cache_size = -128; PRAGMA journal_size_limit = 4194304"
+            "PRAGMA cache_size = -64; PRAGMA journal_size_limit = 4194304"
         )
         if is_new:
             _create(db, path)
