@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from wordchain.scanning import Sieve
+from wordchain.scanning import WORDS_ONLY, Sieve
 from wordchain.tokens import UNSPACED, Phrase, Tokeniser, fold, positions
 
 _SHORT_LIST = 24  # Up to this many, looking for each entry is quicker than cutting up the text.
 _PIECE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{So}}]", regex.VERSION1)
-_WORDS_ONLY = regex.sub(rb"[^a-z0-9]", b" ", bytes(range(256)))
 
 
 class _Pieces(Tokeniser):
@@ -30,7 +29,7 @@ class Blocklist:
         self._by_first: dict[str, list[Phrase]] = {}
         for phrase in filter(None, map(pieces, self.entries)):
             self._by_first.setdefault(phrase[0], []).append(phrase)
-        self._needles = [f" {first} ".encode() for first in self._by_first if first.isascii()]
+        self._ascii = {first.encode() for first in self._by_first if first.isascii()}
 
     def __bool__(self) -> bool:
         return bool(self._by_first)
@@ -48,7 +47,15 @@ class Blocklist:
         """The places of the texts that it blocks."""
         if not self:
             return []
-        return [at for at in Sieve(texts).holding(self._needles, _WORDS_ONLY) if self.blocks(texts[at])]
+        if len(self._ascii) <= _SHORT_LIST:
+            suspects = Sieve(texts).holding([b" %b " % word for word in self._ascii], WORDS_ONLY)
+        else:
+            suspects = [
+                at
+                for at, text in enumerate(texts)
+                if not (text.isascii() and self._ascii.isdisjoint(text.encode().translate(WORDS_ONLY).split()))
+            ]
+        return [at for at in suspects if self.blocks(texts[at])]
 
     def allowed(self, texts: list[str]) -> list[str]:
         blocked = set(self.blocked(texts))

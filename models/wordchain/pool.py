@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MAX_OPEN = 80
 """Connections. Each has a thread, three open files and a cache of 64 KB."""
+_KEPT = 60  # Connections that stay open when fewer are in use.
 
 
 class _Connection(aiosqlite.Connection):
@@ -145,7 +146,7 @@ class Pool:
         return None
 
     async def _open(self, path: Path, create: bool) -> _Connection:
-        if self._idle and len(self._idle) + self._lent > self._limit:
+        while self._idle and len(self._idle) + self._lent > min(self._limit, _KEPT):
             await self._idle.pop(0).close()
         connection = _Connection(path, create, self._busy)
         await connection

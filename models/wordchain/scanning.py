@@ -1,9 +1,13 @@
 """Searching many texts at once, so that only the few that matter get a closer look."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+WORDS_ONLY = re.sub(rb"[^a-z0-9]", b" ", bytes(range(256)).lower())
+"""A table that leaves letters, in lower case, and digits, and turns the rest into spaces."""
 
 
 def places(needle: bytes, data: bytes) -> NDArray[np.intp]:

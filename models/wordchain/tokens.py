@@ -89,7 +89,7 @@ class Tokeniser:
     separator: str | None = None
 
     def __init__(self) -> None:
-        self._keys = Memo(self.chunk_keys, 50_000)
+        self._keys = Memo(self.chunk_keys, 30_000)
 
     def key(self, form: str) -> str:
         return fold(form.removeprefix(" "))
@@ -132,10 +132,10 @@ class Encoder:
     """Turns many texts into one array of numbers, a number for each token, at the speed of a dictionary."""
 
     def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
-        """`number` gives a key's 32-bit number, which must be 0 for EDGE and for nothing else."""
+        """`number` gives a key's 32-bit number, which is 0 only where a message ends."""
         self._tokeniser = tokeniser
         pack = Memo[str, bytes](lambda key: number(key).to_bytes(4, "little")).__getitem__
-        self._packed = Memo[str, bytes](lambda chunk: b"".join(map(pack, tokeniser.chunk_keys(chunk))), 150_000)
+        self._packed = Memo[str, bytes](lambda chunk: b"".join(map(pack, tokeniser.chunk_keys(chunk))))
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
         """The texts in a row, with one 0 before, between and after them."""

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,8 +8,9 @@ from wordchain.blocklist import Blocklist
 from wordchain.cleaning import clean, clean_all
 from wordchain.speech.balance import balanced
 from wordchain.speech.walk import text_of
+from wordchain.statistics.excerpts import BREAK, excerpt
 from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.tokens import TEXT
+from wordchain.tokens import TEXT, positions
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
 PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]
@@ -118,6 +121,19 @@ def test_cleaning_in_bulk_agrees(some):
     assert list(zip(*clean_all(texts), strict=True)) == list(map(clean, texts))
 
 
+@settings(seeded, max_examples=100)
+@given(st.lists(st.lists(messy | ascii_chunks | st.sampled_from(["A", "ａ", "a,a"])).map(" ".join)), st.randoms())
+def test_an_excerpt_keeps_every_occurrence_and_its_neighbours(raw, rng):
+    def surroundings(keys):
+        return [keys[at - bool(phrase[0]) : at + 3] for at in positions(phrase, keys)]
+
+    texts = [text for text, _ in map(clean, [*raw, "a b"]) if text]
+    whole = ("", *(key for text in texts for key in (*TEXT.keys(text), "")))
+    phrase = rng.choice(list(pairwise(whole)))
+    cut = ("", *(key.replace(BREAK, "") for key in TEXT.keys(excerpt(texts, phrase))), "")
+    assert surroundings(cut) == surroundings(whole) != []
+
+
 def test_deeply_nested_links_are_cleaned():
     assert "://" not in clean("[" * 490 + "](a://)" * 490)[0]
 
@@ -125,7 +141,7 @@ def test_deeply_nested_links_are_cleaned():
 @pytest.mark.parametrize("size", [0, 100])
 def test_blocklist_matches_whole_words_and_phrases(size):
     blocklist = Blocklist(["Snarfle", "wet sock", "拉面", "🦆", *(f"filler{n}" for n in range(size))])
-    for text in [
+    blocked = [
         "SNARFLE!",
         "snarfle's",
         "un-snarfle",
@@ -134,10 +150,10 @@ def test_blocklist_matches_whole_words_and_phrases(size):
         "a Wet, sock",
         "吃拉面吧",
         "hi🦆",
-    ]:
-        assert blocklist.blocks(text), text
-    for text in ["snarfleberry", "wet dog sock", "面"]:
-        assert not blocklist.blocks(text), text
+    ]
+    fine = ["snarfleberry", "wet dog sock", "面", "", "wet", "sock"]
+    assert list(map(blocklist.blocks, blocked + fine)) == [True] * len(blocked) + [False] * len(fine)
+    assert blocklist.allowed(blocked + fine + blocked) == fine
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ _GAP = 0, 0  # News from no session at all, which leaves a gap for catching up t
 
 @dataclass(slots=True)
 class _Queue:
-    path: Path
+    server: int
+    channel: int
     changes: Changes = field(default_factory=Changes)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     is_failing: bool = False
@@ -67,7 +68,7 @@ class Writer:
             self._waiting += 1
         elif not queue.has_overflowed:
             queue.has_overflowed = True
-            log.warning("Too much is waiting for %s. New messages there are left for the next start.", queue.path)
+            log.warning("Too much is waiting for channel %d. New messages there are left for the next start.", channel)
 
     def saw(self, server: int, channel: int, session: int, message_id: int) -> None:
         """Move the channel's bookmark, if it has a store."""
@@ -151,7 +152,7 @@ class Writer:
         if (queue := self._queues.get((server, channel))) is None:
             if not self._queues:
                 self._tasks.hold(self._drain())
-            queue = self._queues[server, channel] = _Queue(self._folder.store(server, channel))
+            queue = self._queues[server, channel] = _Queue(server, channel)
         return queue
 
     def _working(self, server: int, channel: int | None) -> list[_Queue]:
@@ -184,19 +185,20 @@ class Writer:
         return commit
 
     async def _commit(self, queue: _Queue) -> None:
+        path = self._folder.store(queue.server, queue.channel)
         async with queue.lock:
             changes, queue.changes = queue.changes, Changes()
             if queue.has_overflowed and _GAP not in changes.seen:
                 changes.seen.append(_GAP)
             try:
-                if changes.new or (changes and queue.path.exists()):
-                    await self.write(queue.path, partial(self.apply, changes=changes), create=bool(changes.new))
+                if changes.new or (changes and path.exists()):
+                    await self.write(path, partial(self.apply, changes=changes), create=bool(changes.new))
             except StoreError:
                 queue.changes.prepend(changes)
                 queue.is_failing, queue.failed_at = True, time.monotonic()
                 return
             except Exception as error:
-                log_failure(f"write to {queue.path}", error)
+                log_failure(f"write to {path}", error)
             queue.is_failing = False
             queue.has_overflowed &= _GAP not in changes.seen
             self._waiting -= len(changes.new)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain as concatenate
 from typing import NamedTuple
 
 import numpy as np
 
+from wordchain.batching import in_shifts
 from wordchain.chain import ANY_ORDER, START, Chain
-from wordchain.tokens import EDGE, Encoder, Phrase, Tokeniser
+from wordchain.statistics.excerpts import BREAK, excerpt
+from wordchain.tokens import EDGE, TEXT, Encoder, Phrase, Tokeniser
 
 _VOCABULARY = 150_000  # Words held at once while counting.
 
@@ -22,11 +23,8 @@ class Neighbours(NamedTuple):
 
 def neighbours(chain: Chain, phrase: Phrase) -> Neighbours:
     found = Neighbours(Counter(), Counter())
-    batches = chain.texts(phrase)
-    if phrase[0] == EDGE:
-        batches = (_beginnings(chain.tokeniser, texts, len(phrase)) for texts in batches)
-    for first in batches:
-        _tally(chain.tokeniser, phrase, concatenate([first], batches), found)
+    for batches in in_shifts(filter(None, chain.texts(phrase))):
+        _tally(chain.tokeniser, phrase, batches, found)
     if phrase[0] == EDGE:
         found.before.clear()
     return found
@@ -45,18 +43,14 @@ def is_shared(chain: Chain, phrase: Phrase) -> bool:
     return first is not None and any(line.words != first.words for line in lines)
 
 
-def _beginnings(tokeniser: Tokeniser, texts: list[str], chunks: int) -> list[str]:
-    separator = tokeniser.separator or " "
-    return [separator.join(text.split(separator, chunks)[:chunks]) for text in texts]
-
-
 def _tally(tokeniser: Tokeniser, phrase: Phrase, batches: Iterator[list[str]], into: Neighbours) -> None:
     """Count batches until they run out or the vocabulary is full."""
     numbers = {key: number for number, key in enumerate(dict.fromkeys((EDGE, *phrase)))}
-    encoder = Encoder(tokeniser, lambda key: numbers.setdefault(key, len(numbers)))
+    is_text = tokeniser is TEXT
+    encoder = Encoder(tokeniser, lambda key: 0 if is_text and key == BREAK else numbers.setdefault(key, len(numbers)))
     totals = np.zeros((2, 0), np.int64)
     for texts in batches:
-        tokens = encoder.encode(texts)
+        tokens = encoder.encode([excerpt(texts, phrase)] if is_text else texts)
         starts = np.flatnonzero(tokens[: max(0, len(tokens) - max(1, len(phrase) - 1))] == numbers[phrase[0]])
         for offset, key in enumerate(phrase[1:], 1):
             starts = starts[tokens[starts + offset] == numbers[key]]

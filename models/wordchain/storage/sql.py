@@ -5,7 +5,7 @@ So a write is a few long statements, never one for each row.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """A condition whose parameter is a `listed` value."""
 
-_SIZES = 128, 16, 4, 1  # Rows in a statement. A connection keeps each one that it has compiled, so there are few.
+_SIZES = 64, 16, 4, 1  # Rows in a statement. A connection keeps each one that it has compiled, so there are few.
 
 
 def listed(values: Iterable[object]) -> str:
@@ -47,8 +47,8 @@ def _in_standard_sizes(rows: list[T]) -> Iterator[list[T]]:
             rows = rows[size:]
 
 
-def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, list[Any]], varying: str) -> None:
-    """Binding is most of the cost, so a column with one value throughout is shared. The `varying` one never is."""
-    same = {name: it[0] for name, it in columns.items() if name != varying and it.count(it[0]) == len(it)}
+def insert_columns(db: sqlite3.Connection, table: str, columns: dict[str, list[Any]], varying: Collection[str]) -> None:
+    """Binding is most of the cost, so a column with one value throughout is shared. The `varying` ones never are."""
+    same = {name: it[0] for name, it in columns.items() if name not in varying and it.count(it[0]) == len(it)}
     own = {name: values for name, values in columns.items() if name not in same}
     insert(db, f"{table} ({', '.join([*same, *own])})", zip(*own.values(), strict=True), shared=list(same.values()))

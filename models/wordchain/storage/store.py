@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import orjson
 
 from wordchain.batching import batched
 from wordchain.columns import Columns
@@ -107,16 +108,19 @@ class Store:
 
     def texts(self, seqs: Seqs) -> Iterator[list[str]]:
         for start in range(0, len(seqs), BATCH):
-            query = f"SELECT text FROM messages WHERE seq {IN_LIST} AND text != ''"
-            yield self._column(query, listed(seqs[start : start + BATCH].tolist()))
+            yield self._texts(f"seq {IN_LIST}", listed(seqs[start : start + BATCH].tolist()))
 
     def all_texts(self) -> Iterator[list[str]]:
         """Needs no transaction, so a slow reader does not hold up erasure."""
         with schema.reporting(self.path):
             for start in range(0, self.last_seq() + 1, BATCH):
-                query = "SELECT text FROM messages WHERE seq >= ? AND seq < ? AND text != ''"
-                if texts := self._column(query, start, start + BATCH):
+                if texts := self._texts("seq >= ? AND seq < ?", start, start + BATCH):
                     yield texts
+
+    def _texts(self, condition: str, *parameters: object) -> list[str]:
+        query = f"SELECT json_group_array(text) FROM messages WHERE {condition} AND text != ''"
+        texts: list[str] = orjson.loads(self._column(query, *parameters)[0])
+        return texts
 
     def select(self, condition: str, *parameters: object) -> Seqs:
         """The seqs of the messages that meet an SQL condition, in order."""
@@ -157,7 +161,7 @@ class Store:
         first, now = self.last_seq() + 1, int(time.time())  # SQLite numbers the rows on from the last.
         columns = dict(vars(fresh), batch=[batch] * len(fresh), cut=list(bytes(fresh.cut)))
         columns["sent"] = [int(sent) if sent else now for sent in fresh.sent]
-        insert_columns(self.db, "messages", columns, varying="text")
+        insert_columns(self.db, "messages", columns, varying=("text", "sent", "cut"))
         seqs, said = list(compress(count(first), fresh.text)), fresh.where(fresh.text)
         return self.tally(seqs, said.text, said.author, +1) if said else None
 
