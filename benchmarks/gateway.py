@@ -58,6 +58,10 @@ async def _bot(corpus: Corpus, fake: FakeDiscord) -> AsyncIterator[int]:
         shutil.rmtree(corpus.folder / "bot")
 
 
+def _servers(fake: FakeDiscord, number: int, channels: int) -> list[int]:
+    return [fake.add_channel(server) for server in [fake.add_guild() for _ in range(number)] for _ in range(channels)]
+
+
 def _channel_holding(corpus: Corpus, fake: FakeDiscord, size: int) -> int:
     channel = fake.add_channel(server := fake.add_guild())
     (folder := corpus.folder / f"bot/{server}").mkdir(parents=True)
@@ -116,10 +120,13 @@ async def _commands(corpus: Corpus, size: int) -> list[tuple[str, ...]]:
         with closing(sqlite3.connect(store)) as db, db:  # The log has names, and Discord has ids.
             for name in ("messages", "authors"):
                 db.execute(f"UPDATE {name} SET author = ? WHERE author = ?", (OWNER_ID, prolific))
-        past = fake.add_channel(int(store.parent.name))
+        others, past = _servers(fake, 1000, 10), fake.add_channel(int(store.parent.name))
         for record in corpus.records(50_000):
             fake.send(past, record["content"], announce=False)
         async with _bot(corpus, fake) as pid:
+            await _send(corpus, fake, others, 2000, pace=200)  # The pool and the memos fill, as they do in time.
+            for words in corpus.prompts(size, 1, 2000):
+                await _ask(fake, channel, f"markov {words[0]}")
             rows = [(f"`!{line}`", *await _watched(fake, _ask(fake, channel, line))) for line in _EVERYDAY]
             slower = {
                 "`!markov @member`, the most prolific": (channel, f"markov <@{OWNER_ID}>"),
@@ -166,9 +173,7 @@ async def _idle(corpus: Corpus, kind: str) -> list[str]:
 
 async def _flood(corpus: Corpus, servers: int, each: int, number: int, pace: int = 0) -> list[str]:
     async with FakeDiscord() as fake:
-        channels = [
-            fake.add_channel(server) for server in [fake.add_guild() for _ in range(servers)] for _ in range(each)
-        ]
+        channels = _servers(fake, servers, each)
         async with _bot(corpus, fake) as pid:
             process, files, threads = psutil.Process(pid), 0, 0
             expected = await _send(corpus, fake, channels, number, pace)

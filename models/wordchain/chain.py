@@ -5,15 +5,15 @@ in either direction, with every continuation weighted by its count.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from random import Random
 
 import numpy as np
 
 from wordchain.blocklist import NOTHING_BLOCKED, Blocklist
 from wordchain.message import Author, Message
-from wordchain.storage.index import Span
 from wordchain.storage.keys import NO_SEQS, Seqs, among, distinct, step_range
+from wordchain.storage.span import Span
 from wordchain.storage.store import Store
 from wordchain.tokens import EDGE, TEXT, Phrase, Tokeniser, is_word, positions
 
@@ -82,11 +82,8 @@ class Chain:
         if not total or phrase in self._absent:
             return None
         for _ in range(_QUICK_DRAWS):
-            slot, number = int(rng.random() * total), 0
-            while slot >= spans[number].size:
-                slot, number = slot - spans[number].size, number + 1
-            seq = spans[number].slot(slot)
-            if seq is not None and (line := self.line(number, seq)) and (places := line.find(phrase)):
+            line = self._line_in(spans, int(rng.random() * total))
+            if line and (places := line.find(phrase)):
                 return line, places[int(rng.random() * len(places))]
         for line in self.lines(phrase, rng):
             return line, rng.choice(line.find(phrase))
@@ -95,34 +92,38 @@ class Chain:
 
     def lines(self, phrase: Phrase, rng: Random) -> Iterator[Line]:
         """The line of every occurrence of the phrase, in random order."""
-        found = self._seqs_by_store(phrase)
-        numbers = np.repeat(np.arange(len(found), dtype=np.uint16), [len(seqs) for seqs in found])
-        seqs = np.concatenate([NO_SEQS, *found])
-        for at in np.random.default_rng(rng.getrandbits(32)).permutation(len(seqs)):
-            if (line := self.line(int(numbers[at]), int(seqs[at]))) and line.find(phrase):
+        spans = self._narrowest(phrase)
+        for slot in _shuffled(sum(span.size for span in spans), rng):
+            if (line := self._line_in(spans, slot)) and line.find(phrase):
                 yield line
 
     def texts(self, phrase: Phrase) -> Iterator[list[str]]:
         """Batches that hold every message with the phrase, once, and perhaps a few others."""
-        for number, store in enumerate(self.stores):
-            if phrase == START and self.member is None:
-                batches = store.all_texts()
-            else:
-                batches = store.texts(distinct(self._seqs(number, phrase)))
+        for store, span in zip(self.stores, self._narrowest(phrase), strict=True):
+            batches = store.all_texts() if phrase == START and self.member is None else store.texts(span)
             yield from map(self.blocklist.allowed, batches)
 
-    def occurrences(self, phrase: Phrase) -> list[Seqs]:
-        """For each store, the message of each occurrence, on the index's word alone. Good for estimates."""
-        found = self._seqs_by_store(phrase)
-        return [seqs[~among(seqs, hidden)] for seqs, hidden in zip(found, self._hidden, strict=True)]
+    def occurrences(self, phrase: Phrase) -> Iterator[tuple[int, Seqs]]:
+        """A store's number and the messages of some occurrences, on the index's word alone. Good for estimates."""
+        for number, span in enumerate(self._narrowest(phrase)):
+            for seqs in span.blocks():
+                yield number, seqs[~among(seqs, self._hidden[number])]
 
     @cached_property
     def _hidden(self) -> list[Seqs]:
-        blocked = [keys for entry in self.blocklist.entries if (keys := self.tokeniser.keys(entry))]
+        blocked = [self._narrowest(keys) for entry in self.blocklist.entries if (keys := self.tokeniser.keys(entry))]
         return [
-            distinct(np.concatenate([NO_SEQS, *(self._seqs(number, keys) for keys in blocked)]))
+            distinct(np.concatenate([NO_SEQS, *(spans[number].distinct() for spans in blocked)]))
             for number in range(len(self.stores))
         ]
+
+    def _line_in(self, spans: list[Span], slot: int) -> Line | None:
+        """The slots of the stores' spans are numbered in a row."""
+        number = 0
+        while slot >= spans[number].size:
+            slot, number = slot - spans[number].size, number + 1
+        seq = spans[number].slot(slot)
+        return None if seq is None else self.line(number, seq)
 
     def line(self, store_number: int, seq: int) -> Line | None:
         key = store_number, seq
@@ -143,18 +144,16 @@ class Chain:
             keys = step_range(phrase)
             spans = [store.index.span(keys) for store in self.stores]
             if self._own is not None:
-                spans = [_narrowed(span, own) for span, own in zip(spans, self._own, strict=True)]
+                spans = [span.within(own) for span, own in zip(spans, self._own, strict=True)]
             known = self._spans[phrase] = sum([span.size for span in spans]), spans
         return known
 
-    def _seqs_by_store(self, phrase: Phrase) -> list[Seqs]:
-        return [self._seqs(number, phrase) for number in range(len(self.stores))]
-
-    def _seqs(self, store_number: int, phrase: Phrase) -> Seqs:
-        if len(phrase) <= 3:
-            return self._lookup(phrase)[1][store_number].seqs()
-        parts = sorted(triples(phrase), key=self.frequency)[:3]
-        return reduce(np.intersect1d, (self._seqs(store_number, part) for part in parts))
+    def _narrowest(self, phrase: Phrase) -> list[Span]:
+        """As `_lookup`, but a long phrase is narrowed down by its next rarest triples too."""
+        spans = self._lookup(phrase)[1]
+        for triple in sorted(triples(phrase), key=self.frequency)[1:3]:
+            spans = [span.within(other.distinct()) for span, other in zip(spans, self._lookup(triple)[1], strict=True)]
+        return spans
 
 
 def triples(phrase: Phrase) -> list[Phrase]:
@@ -165,6 +164,10 @@ def _messages_by(store: Store, member: Author) -> Seqs:
     return store.remembered(member, lambda: store.select("author = ?", member))
 
 
-def _narrowed(span: Span, own: Seqs) -> Span:
-    seqs = span.seqs() if len(own) else NO_SEQS
-    return span.only(seqs[among(seqs, own)])
+def _shuffled(size: int, rng: Random) -> Iterator[int]:
+    """The numbers below `size` in random order, at the cost of only those that are taken."""
+    moved: dict[int, int] = {}
+    for last in reversed(range(size)):
+        at = rng.randint(0, last)
+        yield moved.get(at, at)
+        moved[at] = moved.pop(last, last)

@@ -126,7 +126,7 @@ def _join(messages: list[Packed]) -> Text:
     text = bytearray(_TOKEN_BYTES)
     for message in messages:
         text += message
-    return np.frombuffer(text, "<u4")
+    return np.frombuffer(text, np.uint32)
 
 
 def _split(messages: list[Packed], test_share: float, rng: random.Random) -> _Sets:

@@ -6,6 +6,7 @@ at its spaces first and each distinct chunk is analysed only once.
 
 import re
 import unicodedata
+from array import array
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import TypeVar
@@ -134,14 +135,17 @@ class Encoder:
     def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
         """`number` gives a key's 32-bit number, which is 0 only where a message ends."""
         self._tokeniser = tokeniser
-        pack = Memo[str, bytes](lambda key: number(key).to_bytes(4, "little")).__getitem__
-        self._packed = Memo[str, bytes](lambda chunk: b"".join(map(pack, tokeniser.chunk_keys(chunk))))
+        self._packed = Memo[str, bytes](lambda chunk: packed(map(number, tokeniser.chunk_keys(chunk))), 40_000)
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
         """The texts in a row, with one 0 before, between and after them."""
-        packed, separator = self._packed.__getitem__, self._tokeniser.separator
-        rows = [b"".join(map(packed, text.split(separator))) for text in texts]
-        return np.frombuffer(bytes(4).join([b"", *rows, b""]), "<u4")
+        pack, separator = self._packed.__getitem__, self._tokeniser.separator
+        rows = [b"".join(map(pack, text.split(separator))) for text in texts]
+        return np.frombuffer(bytes(4).join([b"", *rows, b""]), np.uint32)
+
+
+def packed(numbers: Iterable[int]) -> bytes:
+    return array("I", numbers).tobytes()
 
 
 def positions(phrase: Phrase, keys: Phrase) -> list[int]:

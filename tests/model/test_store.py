@@ -116,7 +116,7 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
     with store.reading():
         chain = Chain([store])
         for pair in [("the", "end"), ("", "the"), ("end", ""), *rng.sample(sorted(pairs), 200)]:
-            assert len(chain.occurrences(pair)[0]) == pairs[pair]
+            assert sum(len(seqs) for _, seqs in chain.occurrences(pair)) == pairs[pair]
 
 
 def test_words_with_the_same_hash_stay_apart(model):

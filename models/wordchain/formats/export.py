@@ -16,7 +16,7 @@ from wordchain.message import EVENT_SEPARATOR
 from wordchain.spool import Spool
 
 _FULL = 0.93  # Parts are aimed at this share of their limit, so that few need a second try.
-_SURELY_OVER = 1.2  # More messages can happen to compress a little smaller, but not by this much.
+_LUCK = 10_000  # More messages can happen to compress a little smaller, but not by this many bytes.
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,13 @@ def write_export_parts(
 
         # Draft ever more, until either everything fits or it is certain not to.
         start, count = 0, min(total, 2 * part_bytes * total // (snapshot.characters + 1) + 1)
-        while (size := drafted(0, count)) <= _SURELY_OVER * part_bytes and count < total:
+        while (size := drafted(0, count)) <= part_bytes + _LUCK and count < total:
             count = min(total, 2 * count)
         for parts_left in range(max_parts, 0, -1):
+            haste = 1  # In repetitive text, half the messages make much more than half the table.
             while size > part_bytes and count > 1:
-                count = max(1, int(count * _FULL * part_bytes / size))
-                size = drafted(start, count)
+                count = max(1, int(count * (_FULL * part_bytes / size) ** haste))
+                size, haste = drafted(start, count), haste + 1
             if size > part_bytes or _hopeless(snapshot, start, count, parts_left):
                 break
             draft.seek(0)

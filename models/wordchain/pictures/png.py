@@ -12,11 +12,12 @@ from wordchain.pictures.shapes import BACKGROUND, Box, Line, Picture, Point, Pol
 _ZOOM = 1.5  # For sharp type on dense screens.
 _MOST_PIXELS = 1_000_000  # Bounds the memory: a large picture is zoomed less.
 _OVERSAMPLING = 2  # Pillow does not smooth edges, so shapes are painted large and reduced.
+_STRIP = 64  # Rows of pixels.
 
 
 def render(picture: Picture) -> bytes:
     zoom = min(_ZOOM, math.sqrt(_MOST_PIXELS / (picture.width * picture.height)))
-    image = _paint_shapes(picture, zoom * _OVERSAMPLING).reduce(_OVERSAMPLING)
+    image = _reduced(_paint_shapes(picture, zoom * _OVERSAMPLING))
     _paint_texts(image, picture, zoom)
     file = io.BytesIO()
     image.save(file, "PNG")
@@ -24,7 +25,7 @@ def render(picture: Picture) -> bytes:
 
 
 def _paint_shapes(picture: Picture, zoom: float) -> Image.Image:
-    image = Image.new("RGB", (round(picture.width * zoom), round(picture.height * zoom)), BACKGROUND)
+    image = Image.new("P", (round(picture.width * zoom), round(picture.height * zoom)), BACKGROUND)
     pen = ImageDraw.Draw(image)
     for shape in picture.shapes:
         match shape:
@@ -38,6 +39,15 @@ def _paint_shapes(picture: Picture, zoom: float) -> Image.Image:
                     pen.circle(joint, width * zoom / 2 - 1, colour)
             case Polygon(points, colour):
                 pen.polygon(_pixels(points, zoom), colour)
+    return image
+
+
+def _reduced(large: Image.Image) -> Image.Image:
+    """A strip at a time, since full colour takes four times the memory of a palette."""
+    image = Image.new("RGB", (large.width // _OVERSAMPLING, large.height // _OVERSAMPLING))
+    for top in range(0, image.height, _STRIP):
+        strip = large.crop((0, top * _OVERSAMPLING, large.width, (top + _STRIP) * _OVERSAMPLING))
+        image.paste(strip.convert("RGB").reduce(_OVERSAMPLING), (0, top))
     return image
 
 

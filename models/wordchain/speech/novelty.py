@@ -44,7 +44,7 @@ class _Holders:
 
     @cached_property
     def seqs(self) -> set[int]:
-        return {*self._direct.seqs().tolist(), *self._straddling.seqs().tolist()}
+        return {*self._direct, *self._straddling}
 
 
 class Novelty:
@@ -91,7 +91,7 @@ class Novelty:
     def _holds_a_message(self, store: int, words: Phrase, spaced: _Counting) -> bool:
         index = self._chain.stores[store].index
         spans = (index.span(opening_range(part)) for part in _possible_messages(words, spaced))
-        seqs = (seq for span in spans if span.size for seq in span.seqs().tolist())
+        seqs = (seq for span in spans if span.size for seq in span)
         return any(_is_retold(line, words) for line in self._lines(store, seqs))
 
     def _lines(self, store: int, seqs: Iterable[int]) -> Iterator[Line]:

@@ -56,9 +56,11 @@ def who(chain: Chain, text: str, *, order: int = 2, may_name: Callable[[Author],
     @cache
     def counts(phrase: Phrase) -> Counts:
         """For each member, then for each store."""
-        found = chain.occurrences(phrase)
-        mine = sum(np.bincount(own[seqs], minlength=len(members) + 1) for own, seqs in zip(owners, found, strict=True))
-        return np.concatenate([np.asarray(mine)[1:], [len(seqs) for seqs in found]]).astype(float)
+        by_member, by_store = np.zeros(len(members) + 1), np.zeros(len(owners))
+        for store, seqs in chain.occurrences(phrase):
+            by_member += np.bincount(owners[store][seqs], minlength=len(by_member))
+            by_store[store] += len(seqs)
+        return np.concatenate([by_member[1:], by_store])
 
     sizes = np.array([tokens[member] for member in members] + store_sizes, float)
     scores = _log_likelihoods(keys, order, counts, sizes, slice(len(members), None))

@@ -11,7 +11,7 @@ from wordchain.chain import ANY_ORDER, START, Chain
 from wordchain.statistics.excerpts import BREAK, excerpt
 from wordchain.tokens import EDGE, TEXT, Encoder, Phrase, Tokeniser
 
-_VOCABULARY = 150_000  # Words held at once while counting.
+_VOCABULARY = 30_000  # Words held at once while counting.
 
 
 class Neighbours(NamedTuple):

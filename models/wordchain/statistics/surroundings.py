@@ -42,7 +42,8 @@ def surroundings(chain: Chain, text: str, *, order: int = 1, discreet: bool = Fa
     for state in focus:
         for option in likeliest(state, max(1, (_AROUND_FOCUS - 1) // len(focus)), forwards=False):
             source = (option.word or EDGE, *state)[:order]
-            add(source, state, option.count, option.count / max(option.count, sum(map(len, chain.occurrences(source)))))
+            total = sum(len(seqs) for _, seqs in chain.occurrences(source))
+            add(source, state, option.count, option.count / max(option.count, total))
 
     queue, visited, budget, complete = deque(focus), set(focus), _READING, True
     while queue:

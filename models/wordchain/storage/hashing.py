@@ -4,14 +4,13 @@ EDGE is 0, the next few numbers are kept for other uses, and the lowest bit mark
 """
 
 import re
-from array import array
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word
+from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word, packed
 
 _PRIME, _SCATTER = 1_073_741_789, 663_608_941
 _TRAILING_MARKS = ",:.?!;)"
@@ -30,12 +29,12 @@ def _hash(key: str) -> int:
     return hashed | is_word(key)
 
 
-def _packed(chunk: bytes) -> bytes:
-    return array("I", map(hash_of, TEXT.chunk_keys(chunk.decode()))).tobytes()
+def _chunk_hashes(chunk: bytes) -> bytes:
+    return packed(map(hash_of, TEXT.chunk_keys(chunk.decode())))
 
 
 hash_of = Memo(_hash, 30_000).__getitem__
-_odd_chunks = Memo(_packed, 40_000)
+_odd_chunks = Memo(_chunk_hashes, 40_000)
 _events = Encoder(EVENTS, _hash)
 
 _ODD = b"\x80"  # Stands for any byte that a plain word cannot hold.
@@ -79,14 +78,14 @@ def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
     is_odd = low & 0x8080808080808080 != 0
     is_odd[long] |= (high & 0x8080808080808080 != 0) | (sizes[long] > _LONGEST_PLAIN)
     odd = np.flatnonzero(is_odd)
-    packed = [_odd_chunks[data[start:end]] for start, end in zip(starts[odd].tolist(), ends[odd].tolist(), strict=True)]
+    looked_up = [_odd_chunks[data[at:end]] for at, end in zip(starts[odd].tolist(), ends[odd].tolist(), strict=True)]
 
     low %= _PRIME
     low[long] = (low[long] + high % _PRIME * ((1 << 64) % _PRIME)) % _PRIME
     counts = (sizes > 0).astype(np.intp) + has_mark
-    counts[odd] = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
+    counts[odd] = np.fromiter(map(len, looked_up), np.intp, len(odd)) // 4
     hashes: NDArray[np.uint32] = np.repeat((_scattered(low) | 1).astype(np.uint32), counts)
     marked = np.flatnonzero(has_mark)
     hashes[counts.cumsum()[marked] - 1] = _MARK_HASHES[last[marked]]
-    hashes[np.repeat(is_odd, counts)] = np.frombuffer(b"".join(packed), np.uint32)
+    hashes[np.repeat(is_odd, counts)] = np.frombuffer(b"".join(looked_up), np.uint32)
     return hashes

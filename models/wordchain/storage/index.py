@@ -16,6 +16,7 @@ from wordchain.storage.keys import NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.merging import drained
 from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE
 from wordchain.storage.runs import Run
+from wordchain.storage.span import Span
 from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
@@ -24,44 +25,6 @@ LIVE_MERGE = 16_000_000
 _GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
 _RUSH = 5000  # A write of this many entries is one of a flood. It leaves more merging to a quieter one.
 _HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
-
-
-class Span:
-    """The entries in a key range: exact slices at its ends, and whole pages between them that are read on demand."""
-
-    __slots__ = ("_db", "middles", "size", "slices")
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db, self.size = db, 0
-        self.slices: list[memoryview] = []
-        self.middles: list[range] = []
-
-    def slot(self, number: int) -> int | None:
-        """The seq in one of the `size` slots, or None where forgetting has left a gap."""
-        for seqs in self.slices:
-            if number < len(seqs):
-                return seqs[number]
-            number -= len(seqs)
-        page, place = divmod(number, PAGE_SIZE)
-        for middle in self.middles:
-            if page < len(middle):
-                query = "SELECT substr(seqs, ?, 4) FROM pages WHERE id = ?"
-                row = self._db.execute(query, (4 * place + 1, middle[page])).fetchone()
-                return memoryview(row[0]).cast("I")[0] if row and row[0] else None
-            page -= len(middle)
-        raise IndexError(number)
-
-    def seqs(self) -> Seqs:
-        blobs = list(self.slices)
-        for middle in self.middles:
-            query = "SELECT seqs FROM pages WHERE id >= ? AND id < ?"
-            blobs += [blob for (blob,) in self._db.execute(query, (middle.start, middle.stop))]
-        return np.frombuffer(b"".join(blobs), np.uint32)
-
-    def only(self, seqs: Seqs) -> "Span":
-        span = Span(self._db)
-        span.slices, span.size = [seqs.data], len(seqs)
-        return span
 
 
 class Index:

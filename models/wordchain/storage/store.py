@@ -18,6 +18,7 @@ from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
 from wordchain.storage.keys import Entries, Seqs, entries_of
+from wordchain.storage.span import Span
 from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
@@ -27,6 +28,7 @@ BATCH = 5000
 """Messages read, or made ready to learn, at once."""
 
 NO_AUTHOR = ""
+_STRETCH = 250_000  # Of seqs, to be listed at once.
 _ADD_TO_AUTHOR = "ON CONFLICT DO UPDATE SET messages = messages + excluded.messages, tokens = tokens + excluded.tokens"
 
 
@@ -106,9 +108,15 @@ class Store:
         row = self.db.execute(query, (seq,)).fetchone()
         return Message(*row) if row else None
 
-    def texts(self, seqs: Seqs) -> Iterator[list[str]]:
-        for start in range(0, len(seqs), BATCH):
-            yield self._texts(f"seq {IN_LIST}", listed(seqs[start : start + BATCH].tolist()))
+    def texts(self, span: Span) -> Iterator[list[str]]:
+        """Each message of the span, once."""
+        is_wanted = np.zeros(self.last_seq() + 1 if span.size else 0, bool)
+        for seqs in filter(len, span.blocks()):
+            is_wanted.put(seqs, True, mode="clip")
+        for start in range(0, len(is_wanted), _STRETCH):
+            found = start + np.flatnonzero(is_wanted[start : start + _STRETCH])
+            for at in range(0, len(found), BATCH):
+                yield self._texts(f"seq {IN_LIST}", listed(found[at : at + BATCH].tolist()))
 
     def all_texts(self) -> Iterator[list[str]]:
         """Needs no transaction, so a slow reader does not hold up erasure."""
