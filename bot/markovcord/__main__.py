@@ -22,7 +22,7 @@ def main() -> None:
 
     # Imports leave no garbage, and learning makes millions of short-lived tuples but no cycles.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(10_000, 5, 20)
     gc.enable()
     try:
         run_command(sys.argv[1:])
