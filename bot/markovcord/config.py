@@ -1,10 +1,11 @@
 """The operator's settings, from `config.yaml`."""
 
+import math
 import os
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, get_args, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from platformdirs import user_data_path
 
@@ -85,23 +86,32 @@ def _parse(path: Path) -> list[tuple[str, Any]]:
 
 
 def _checked(name: str, value: Any) -> Any:
-    import pydantic
-
-    kind = get_type_hints(Config)[name]
-    choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
-    try:
-        result = pydantic.TypeAdapter(kind).validate_python(str(value).lower() if choices else value)
-    except pydantic.ValidationError as error:
-        if choices:
-            raise ValueError(f"`{name}` cannot be {value!r}. {_suggestion(str(value), choices)}") from None
-        is_list = isinstance(getattr(Config(), name), tuple)
-        hint = "Write a list, as in [one, two]" if is_list else error.errors()[0]["msg"].partition(",")[0]
-        raise ValueError(f"`{name}` cannot be {value!r}. {hint}.") from None
-    if isinstance(result, float) and not 0 <= result < 1e6:
-        raise ValueError(f"`{name}` cannot be {value}. Use a number from 0 to a million.")
-    if name == "retention_days" and result == 0:
+    """The value as the type that Config gives it."""
+    kind, refusal = get_type_hints(Config)[name], f"`{name}` cannot be {value!r}."
+    if kind == tuple[str, ...]:
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise ValueError(f"{refusal} Write a list, as in [one, two].")
+        return tuple(value)
+    if not isinstance(value, str):
+        raise ValueError(f"{refusal} Write one value, in quotes if it has symbols.")
+    if kind in (str, Path):
+        return kind(value)
+    if get_origin(kind) is Literal:
+        if value.lower() not in get_args(kind):
+            raise ValueError(f"{refusal} {_suggestion(value, list(get_args(kind)))}")
+        return value.lower()
+    if not 0 <= (number := _number(value)) < 1e6:
+        raise ValueError(f"{refusal} Use a number from 0 to a million.")
+    if name == "retention_days" and number == 0:
         raise ValueError("`retention_days: 0` would erase everything at once. To keep messages, use null.")
-    return result
+    return number
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def _suggestion(wrong: str, choices: list[str]) -> str:

@@ -12,6 +12,7 @@ class Exit(IntEnum):
     BAD_TOKEN = 4
     NO_INTENT = 5
     BAD_CONFIG = 6
+    INTERRUPTED = 130
 
 
 class Failure(WordchainError):

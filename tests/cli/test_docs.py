@@ -17,7 +17,7 @@ def page(name):
 
 
 def test_every_command_is_documented():
-    assert [it.name for it in app.registered_commands if f"| `{it.name}" not in page("command-line.md")] == []
+    assert [name for name in app.commands if f"| `{name}" not in page("command-line.md")] == []
     assert [name for name in TOOLS if f"`!chain {name}" not in page("discord.md")] == []
 
 

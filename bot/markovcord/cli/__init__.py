@@ -2,28 +2,32 @@
 
 import sys
 
-import typer
+import click
 
 from markovcord.cli import asking, bot, data, learning, options, terminal
 from markovcord.cli.console import warn
 from markovcord.exits import Exit, Failure
 from wordchain.errors import WordchainError
 
-app = typer.Typer(
-    help="A Discord bot that learns word chains, and the tools for its models.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.callback()(options.before_command)
 
-for command in (
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@options.config
+@options.data_dir
+@click.version_option(package_name="markovcord", message="%(version)s")
+def app(**_: object) -> None:
+    """A Discord bot that learns word chains, and the tools for its models."""
+
+
+for work in (
     *(bot.run, terminal.chat, learning.learn, asking.say, asking.poem, asking.next_, asking.odds, asking.who),
     *(asking.graph, learning.evaluate, data.stats, data.export, data.forget, data.backup, data.check, bot.doctor),
 ):
-    app.command(command.__name__.rstrip("_"))(options.as_command(command))
+    app.add_command(options.as_command(work))
 
 
 def run_command(arguments: list[str]) -> None:

@@ -6,12 +6,13 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-import typer
+import click
 
+from markovcord.cli import options
 from markovcord.cli.console import replacing, show, show_json, table, warn
-from markovcord.cli.options import AsJson, FromStdin, Order, RngSeed, Target, Words
+from markovcord.cli.target import Target
 from markovcord.commands.wording import counted, one_in, percent
 from markovcord.folder import channel_of
 from markovcord.service.asking import MAX_CHANNELS, Scope, ask, survey
@@ -24,19 +25,29 @@ from wordchain.statistics.surroundings import surroundings
 
 T = TypeVar("T")
 
-Member = Annotated[str | None, typer.Option(metavar="ID", help="Use only this member's messages.")]
+Words = tuple[str, ...]
+
+_member = click.option("--member", metavar="ID", help="Use only this member's messages.")
 
 
+@options.words
+@options.number("--count", "-n", default=1, help="How many sentences.")
+@options.order(default=2)
+@options.rng_seed()
+@_member
+@options.flag("--raw", help="The plain Monte Carlo walk, which may quote.")
+@options.stdin
+@options.as_json
 async def say(
     target: Target,
-    words: Words = None,
-    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many sentences.")] = 1,
-    order: Order = 2,
-    rng_seed: RngSeed = None,
-    member: Member = None,
-    raw: Annotated[bool, typer.Option("--raw", help="The plain Monte Carlo walk, which may quote.")] = False,
-    stdin: FromStdin = False,
-    as_json: AsJson = False,
+    words: Words,
+    count: int,
+    order: int,
+    rng_seed: int | None,
+    member: str | None,
+    raw: bool,
+    stdin: bool,
+    as_json: bool,
 ) -> None:
     """Say a new sentence with the words in it."""
     speak = partial(replies.raw_reply if raw else replies.reply, rng=Random(rng_seed), order=order)
@@ -50,14 +61,14 @@ async def say(
         raise InputError(await _too_little(target, scope))
 
 
+@options.words
+@options.number("--lines", "-n", type=click.IntRange(1, 1000), default=POEM_LINES, help="How many lines.")
+@options.order(default=2)
+@options.rng_seed()
+@_member
+@options.as_json
 async def poem(
-    target: Target,
-    words: Words = None,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=1, max=1000, help="How many lines.")] = POEM_LINES,
-    order: Order = 2,
-    rng_seed: RngSeed = None,
-    member: Member = None,
-    as_json: AsJson = False,
+    target: Target, words: Words, lines: int, order: int, rng_seed: int | None, member: str | None, as_json: bool
 ) -> None:
     """Write a stanza of different, new lines."""
     scope = _scope(target, member)
@@ -71,31 +82,30 @@ async def poem(
         warn(f"The model has only enough for {counted(made, 'new line')}.")
 
 
-async def next_(
-    target: Target,
-    words: Words = None,
-    order: Order = 2,
-    top: Annotated[
-        int | None, typer.Option(min=1, help="How many, ties included. Default: 10, or all in JSON.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@options.words
+@options.order(default=2)
+@options.number("--top", help="How many, ties included. Default: 10, or all in JSON.")
+@options.as_json
+async def next_(target: Target, words: Words, order: int, top: int | None, as_json: bool) -> None:
     """Show what follows and what precedes the words. With none, show how messages start."""
     question = partial(prediction.predict, order=order, top=top or (None if as_json else 10))
     found = await _ask(target, _scope(target), question, _text(words))
     if as_json:
-        return show_json({name: list(map(vars, options)) for name, options in vars(found).items()})
+        return show_json({name: list(map(vars, some)) for name, some in vars(found).items()})
     if not (found.next or found.previous):
-        raise InputError("The model has never seen that." + " Try --order 1, or fewer words." * (len(words or ()) > 1))
+        raise InputError("The model has never seen that." + " Try --order 1, or fewer words." * (len(words) > 1))
     rows = [
         (title * (not n), option.word or edge, f"{option.count:,}", percent(option.probability))
-        for title, options, edge in (("next", found.next, "(end)"), ("previous", found.previous, "(start)"))
-        for n, option in enumerate(options)
+        for title, some, edge in (("next", found.next, "(end)"), ("previous", found.previous, "(start)"))
+        for n, option in enumerate(some)
     ]
     return table(rows, "<<>>")
 
 
-async def odds(target: Target, text: Words = None, order: Order = 2, as_json: AsJson = False) -> None:
+@click.argument("text", nargs=-1)
+@options.order(default=2)
+@options.as_json
+async def odds(target: Target, text: Words, order: int, as_json: bool) -> None:
     """Show the exact chance of a text, step by step from start to end."""
     found = await _ask(target, _scope(target), partial(prediction.odds, order=order), _text(text))
     if as_json:
@@ -113,9 +123,11 @@ async def odds(target: Target, text: Words = None, order: Order = 2, as_json: As
     return show("Probability: " + ("0" if found.log10 is None else f"{found.probability:.6g} ({one_in(found.log10)})"))
 
 
-async def who(
-    target: Target, text: Words = None, order: Order = 2, stdin: FromStdin = False, as_json: AsJson = False
-) -> None:
+@click.argument("text", nargs=-1)
+@options.order(default=2)
+@options.stdin
+@options.as_json
+async def who(target: Target, text: Words, order: int, stdin: bool, as_json: bool) -> None:
     """Rank the members, and the channels, that a text sounds like."""
     if not (text or stdin):
         raise InputError("Give a text, or --stdin.")
@@ -137,13 +149,13 @@ async def who(
             show("; ".join(parts) if guess.stores else "None of those words is known.")
 
 
-async def graph(
-    target: Target,
-    words: Words = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .png or .svg.")] = Path("chain.png"),
-    order: Order = 1,
-    matrix: Annotated[bool, typer.Option("--matrix", help="Draw the scoring matrix.")] = False,
-) -> None:
+@options.words
+@click.option(
+    "--output", "-o", type=Path, default="chain.png", metavar="FILE", help="A .png or .svg. Default: chain.png."
+)
+@options.order(default=1)
+@options.flag("--matrix", help="Draw the scoring matrix.")
+async def graph(target: Target, words: Words, output: Path, order: int, matrix: bool) -> None:
     """Draw the chain around the words, or from its start."""
     from wordchain.pictures import draw_graph, draw_matrix
 
@@ -159,11 +171,11 @@ async def graph(
     show(f"Drew {output}.")
 
 
-def _text(words: list[str] | None) -> str:
-    return " ".join(words or ()).encode(errors="replace").decode()
+def _text(words: Words) -> str:
+    return " ".join(words).encode(errors="replace").decode()
 
 
-def _prompts(words: list[str] | None, stdin: bool) -> Iterable[str]:
+def _prompts(words: Words, stdin: bool) -> Iterable[str]:
     if stdin and words:
         raise InputError("Give words or --stdin, not both.")
     return map(str.strip, sys.stdin) if stdin else [_text(words)]

@@ -6,10 +6,10 @@ import re
 import shutil
 import sys
 from tempfile import TemporaryFile
-from typing import Annotated
 
-import typer
+import click
 
+from markovcord.cli import options
 from markovcord.cli.console import show
 from markovcord.config import Config
 from markovcord.exits import Exit, Failure
@@ -17,11 +17,9 @@ from markovcord.folder import DataFolder
 from wordchain.storage.schema import reporting
 
 
-async def run(
-    config: Config,
-    shards: Annotated[str | None, typer.Option(metavar="IDS", help="This process's shards, as in 0,1 or 0-3.")] = None,
-    shard_count: Annotated[int | None, typer.Option(min=1, help="Shards in all. Default: Discord's advice.")] = None,
-) -> None:
+@click.option("--shards", metavar="IDS", help="This process's shards, as in 0,1 or 0-3.")
+@options.number("--shard-count", help="Shards in all. Default: Discord's advice.")
+async def run(config: Config, shards: str | None, shard_count: int | None) -> None:
     """Run the bot, with the token in DISCORD_TOKEN."""
     ids, token = _shard_ids(shards, shard_count), _token()
     from markovcord.plugin.standalone import serve

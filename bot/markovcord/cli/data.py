@@ -3,13 +3,15 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from markovcord.cli import options
 from markovcord.cli.console import replacing, show, show_json, table, warn
-from markovcord.cli.options import AsJson, Target
+from markovcord.cli.target import Target
 from markovcord.commands.wording import counted, unfinished
+from markovcord.exits import Exit
 from markovcord.folder import channel_of
 from markovcord.service import erasure, maintenance
 from markovcord.service.asking import survey
@@ -23,7 +25,8 @@ from wordchain.message import Author, author_named
 from wordchain.storage.store import NO_AUTHOR, Store
 
 
-async def stats(target: Target, as_json: AsJson = False) -> None:
+@options.as_json
+async def stats(target: Target, as_json: bool) -> None:
     """Show what a model holds."""
     service, members = target.service, set[Author]()
 
@@ -61,23 +64,22 @@ async def stats(target: Target, as_json: AsJson = False) -> None:
     _fail_if_any([StoreError(*trouble) for trouble in service.health.troubles.items()])
 
 
-async def export(
-    target: Target, output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.zip", help="Where to write.")]
-) -> None:
-    """Write a model's word counts as a zip, which `learn` and markovify can read."""
+@click.option("--output", "-o", type=Path, required=True, metavar="FILE.zip", help="Where to write.")
+async def export(target: Target, output: Path) -> None:
+    """Write a model's word counts as a zip. `learn` and markovify can read it."""
     names: dict[int, str | None] = dict.fromkeys(target.existing())
     with replacing(output) as file:
         count = await with_texts(target.service, target.server, names, lambda it: write_export(file, target.server, it))
     show(f"Exported {counted(count, 'message')} to {output}.")
 
 
+@click.option("--member", metavar="ID", help="Only this member's messages.")
+@options.flag("--optout", help="Also stop learning from the member.")
+@click.option("--message", type=click.IntRange(1, options.MAX_ID), metavar="ID", help="Only this message.")
+@click.option("--import", "label", metavar="ID", help="Undo an import, or the `last`.")
+@options.flag("--yes", "-y", help="Erase a whole model without asking.")
 async def forget(
-    target: Target,
-    member: Annotated[str | None, typer.Option(metavar="ID", help="Only this member's messages.")] = None,
-    optout: Annotated[bool, typer.Option("--optout", help="Also stop learning from the member.")] = False,
-    message: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Only this message.")] = None,
-    label: Annotated[str | None, typer.Option("--import", metavar="ID", help="Undo an import, or the `last`.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase a whole model without asking.")] = False,
+    target: Target, member: str | None, optout: bool, message: int | None, label: str | None, yes: bool
 ) -> None:
     """Erase a member, a message, an import, a channel or a server."""
     if sum(choice is not None for choice in (member, message, label)) > 1:
@@ -116,11 +118,12 @@ def _confirm(question: str, is_agreed: bool) -> None:
     if not is_agreed and not sys.stdin.isatty():
         raise InputError(f"{question} Add --yes to confirm.")
     if not is_agreed:
-        typer.confirm(question, abort=True, err=True)
+        click.confirm(question, abort=True, err=True)
 
 
-async def backup(service: Service, folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
-    """Copy the data folder. To restore it, stop the bot and use the copy as the data folder."""
+@click.argument("folder", type=Path)
+async def backup(service: Service, folder: Path) -> None:
+    """Copy the data folder to a new one. To restore it, stop the bot and use the copy as the data folder."""
     if not service.folder.servers():
         raise InputError(f"There is nothing in {service.folder.root} to back up.")
     copied, failures = await maintenance.back_up(service, folder)
@@ -128,9 +131,8 @@ async def backup(service: Service, folder: Annotated[Path, typer.Argument(help="
     _fail_if_any(failures, "Those are missing from the backup.")
 
 
-async def check(
-    target: Target, repair: Annotated[bool, typer.Option("--repair", help="Rebuild faulty indexes.")] = False
-) -> None:
+@options.flag("--repair", help="Rebuild faulty indexes.")
+async def check(target: Target, repair: bool) -> None:
     """Verify every store and settings file, or only those named."""
     service, faults, count = target.service, [], 0
     is_named = target.named_server is not None or target.channel is not None
@@ -156,4 +158,4 @@ async def check(
 def _fail_if_any(failures: list[StoreError], advice: str = "") -> None:
     if failures:
         warn("\n".join([*(f"markovcord: {failure}" for failure in failures), advice]).strip())
-        raise typer.Exit(1)
+        sys.exit(Exit.FAILED)

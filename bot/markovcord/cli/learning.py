@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
-from typing import Annotated
 
-import typer
+import click
 
+from markovcord.cli import options
 from markovcord.cli.console import show, show_json, table, warn
-from markovcord.cli.options import AsJson, Events, Prose, RngSeed, Target
+from markovcord.cli.target import Target
 from markovcord.commands.wording import ANONYMOUS, counted, percent, skips
+from markovcord.exits import Exit
 from markovcord.folder import LOCAL, channel_id
 from markovcord.service.bulk import with_texts
 from markovcord.service.importing import Progress, Report, import_file
@@ -30,15 +31,15 @@ def reading_mode(prose: bool, events: bool) -> Mode:
     return "prose" if prose else "events" if events else "lines"
 
 
+@click.argument("files", nargs=-1, required=True, type=Path)
+@options.prose
+@options.events
+@options.flag("--by-channel", help="Split a log by its own channels.")
+@options.as_json
 async def learn(
-    target: Target,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Text, chat logs, models or folders.")],
-    prose: Prose = False,
-    events: Events = False,
-    by_channel: Annotated[bool, typer.Option("--by-channel", help="Split a log by its own channels.")] = False,
-    as_json: AsJson = False,
+    target: Target, files: tuple[Path, ...], prose: bool, events: bool, by_channel: bool, as_json: bool
 ) -> None:
-    """Learn from files. Learning the same file again changes nothing."""
+    """Learn text, chat logs, models or folders of them. Learning the same file again changes nothing."""
     mode = reading_mode(prose, events)
     if by_channel and target.channel is not None:
         raise InputError("Choose --by-channel or --channel, not both.")
@@ -63,7 +64,7 @@ async def learn(
         else:
             _show_report(path, report, as_json)
     if failures:
-        raise typer.Exit(1)
+        sys.exit(Exit.FAILED)
 
 
 def _show_report(path: Path, report: Report, as_json: bool) -> None:
@@ -93,15 +94,15 @@ def _progress_bar(path: Path) -> Iterator[Progress]:
         yield Progress(lambda size: bars.advance(reading, size), staged, lambda count: bars.advance(learning, count))
 
 
+@click.option("--test", type=Path, metavar="FILE", help="Test on this, instead of on a share.")
+@click.option("--test-share", default=0.1, show_default=True, help="The share of the model to hold out.")
+@options.prose
+@options.rng_seed(default=0)
+@options.as_json
 async def evaluate(
-    target: Target,
-    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test on this, instead of on a share.")] = None,
-    test_share: Annotated[float, typer.Option(help="The share of the model to hold out.")] = 0.1,
-    prose: Prose = False,
-    rng_seed: RngSeed = 0,
-    as_json: AsJson = False,
+    target: Target, test: Path | None, test_share: float, prose: bool, rng_seed: int, as_json: bool
 ) -> None:
-    """Measure how well each order predicts unseen text, and how often it merely copies."""
+    """Measure how well each order predicts, and how often it copies."""
 
     def measure(channels: list[ExportChannel]) -> evaluation.Evaluation:
         events = channels[0].events

@@ -4,118 +4,58 @@ import asyncio
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from markovcord.cli.target import Target
 from markovcord.config import Config, load_config
-from markovcord.folder import LOCAL, channel_id
-from markovcord.service.asking import Scope
+from markovcord.exits import Exit
 from markovcord.service.core import Service
-from wordchain.errors import InputError
-from wordchain.message import author_named
 
-ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Default: ./config.yaml, if any.")]
-DataDir = Annotated[Path | None, typer.Option("--data-dir", metavar="DIR", help="Overrides the config's data folder.")]
-ServerId = Annotated[
-    int | None, typer.Option("--server", metavar="ID", min=0, max=2**63 - 1, help="Default: the local model.")
-]
-ChannelId = Annotated[str | None, typer.Option("--channel", metavar="ID", help="An id or a name. Default: all.")]
-Order = Annotated[int, typer.Option(min=1, max=2, help="How many tokens of context.")]
-RngSeed = Annotated[int | None, typer.Option(metavar="N", help="Makes the result repeatable.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-FromStdin = Annotated[bool, typer.Option("--stdin", help="Answer each line of standard input.")]
-Words = Annotated[list[str] | None, typer.Argument(metavar="[WORDS]...", show_default=False)]
-Prose = Annotated[bool, typer.Option("--prose", help="Text files are paragraphs, to be cut into sentences.")]
-Events = Annotated[bool, typer.Option("--events", help="Each line is a sequence of exact, space-separated events.")]
+MAX_ID = 2**63 - 1
 
+flag = partial(click.option, is_flag=True)
+number = partial(click.option, type=click.IntRange(1), metavar="N", show_default=True)
 
-@dataclass(frozen=True)
-class Target:
-    """The model that `--server` and `--channel` name."""
+config = click.option("--config", type=Path, metavar="FILE", help="Default: ./config.yaml, if any.")
+data_dir = click.option("--data-dir", type=Path, metavar="DIR", help="Overrides the config's data folder.")
+words = click.argument("words", nargs=-1)
+order = partial(number, "--order", type=click.IntRange(1, 2), help="How many tokens of context.")
+rng_seed = partial(click.option, "--rng-seed", type=int, metavar="N", help="Makes the result repeatable.")
+as_json = flag("--json", "as_json", help="Print JSON.")
+stdin = flag("--stdin", help="Answer each line of standard input.")
+prose = flag("--prose", help="Text files are paragraphs, to be cut into sentences.")
+events = flag("--events", help="Each line is a sequence of exact, space-separated events.")
 
-    service: Service
-    named_server: int | None
-    named_channel: str | None
-
-    @property
-    def server(self) -> int:
-        return LOCAL if self.named_server is None else self.named_server
-
-    @property
-    def channel(self) -> int | None:
-        return None if self.named_channel is None else channel_id(self.named_channel)
-
-    def channels(self) -> list[int]:
-        """Those of them that have a store."""
-        return [id for id in self.service.folder.channels(self.server) if self.channel in (None, id)]
-
-    def existing(self) -> list[int]:
-        if channels := self.channels():
-            return channels
-        where = f" for server {self.server}" * (self.server != LOCAL)
-        where += f" in channel {self.named_channel}" * (self.channel is not None)
-        servers = [str(server) for server in self.service.folder.servers() if server not in (LOCAL, self.server)]
-        hint = f"Try --server {' or '.join(servers[:3])}" if servers else "Start with `markovcord learn FILE`"
-        raise InputError(f"Nothing has been learned{where} in {self.service.folder.root}. {hint}.")
-
-    def scope(self, member: str | None = None) -> Scope:
-        channels = self.existing()
-        return Scope(self.server, None, lambda: channels, None if member is None else author_named(member))
+_server = click.option("--server", type=click.IntRange(0, MAX_ID), metavar="ID", help="Default: the local model.")
+_channel = click.option("--channel", metavar="ID", help="An id or a name. Default: all.")
 
 
-def _version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib import metadata
-
-        print(metadata.version("markovcord"))
-        raise typer.Exit
-
-
-def before_command(
-    context: typer.Context,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it.")] = False,
-) -> None:
-    context.obj = config, data_dir
-
-
-def _shared(
-    context: typer.Context,
-    server: ServerId = None,
-    channel: ChannelId = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-) -> None:
-    """Its signature is added to every command's."""
-
-
-def as_command(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
+def as_command(work: Callable[..., Awaitable[None]]) -> click.Command:
     """Turn a coroutine into a command. Its first parameter says what it is given: a Config, a Service or a Target."""
-    first, *own = inspect.signature(command).parameters.values()
-    shared = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in inspect.signature(_shared).parameters.items()
-        if first.annotation is Target or name not in ("server", "channel")
-    ]
+    wanted = next(iter(inspect.signature(work).parameters.values())).annotation
 
     async def run(config: Config, options: dict[str, Any]) -> None:
-        if first.annotation is Config:
-            return await command(config, **options)
+        if wanted is Config:
+            return await work(config, **options)
         logging.getLogger("markovcord").addHandler(logging.NullHandler())  # Commands report their own failures.
         async with Service(config) as service:
-            if first.annotation is Service:
-                return await command(service, **options)
-            return await command(Target(service, options.pop("server"), options.pop("channel")), **options)
+            if wanted is Service:
+                return await work(service, **options)
+            return await work(Target(service, options.pop("server"), options.pop("channel")), **options)
 
-    @wraps(command, assigned=("__name__", "__doc__"))
-    def wrapper(context: typer.Context, config: Path | None, data_dir: Path | None, **options: Any) -> None:
-        asyncio.run(run(load_config(config or context.obj[0], data_dir or context.obj[1]), options))
+    @wraps(work)
+    def start(config: Path | None, data_dir: Path | None, **options: Any) -> None:
+        before = click.get_current_context().find_root().params  # Those two may also come before the command's name.
+        try:
+            asyncio.run(run(load_config(config or before["config"], data_dir or before["data_dir"]), options))
+        except KeyboardInterrupt:
+            raise SystemExit(Exit.INTERRUPTED) from None
 
-    wrapper.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
-    return wrapper
+    command = click.command(work.__name__.rstrip("_"))(start)
+    for add_to in [_server, _channel] * (wanted is Target) + [config, data_dir]:
+        add_to(command)
+    return command

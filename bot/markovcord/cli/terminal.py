@@ -11,13 +11,12 @@ from itertools import count
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
-import typer
+import click
 
+from markovcord.cli import options
 from markovcord.cli.console import show, warn
 from markovcord.cli.learning import reading_mode
-from markovcord.cli.options import Events, Prose, RngSeed
 from markovcord.commands import dispatch, speaking
 from markovcord.commands.place import Place, Refusal, Upload
 from markovcord.commands.state import ChatState
@@ -34,14 +33,12 @@ SAMPLE = Path(__file__).parents[1] / "sample.jsonl"
 CHANNEL = 1
 
 
-async def chat(
-    config: Config,
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Default: a sample.")] = None,
-    prose: Prose = False,
-    events: Events = False,
-    rng_seed: RngSeed = None,
-) -> None:
-    """Try the bot in the terminal, on a scratch model. No token is needed."""
+@click.argument("files", nargs=-1, type=Path)
+@options.prose
+@options.events
+@options.rng_seed()
+async def chat(config: Config, files: tuple[Path, ...], prose: bool, events: bool, rng_seed: int | None) -> None:
+    """Try the bot in the terminal, with no token. It learns the files, or else a sample, and keeps nothing."""
     mode = reading_mode(prose, events) if files else "lines"
     with TemporaryDirectory(prefix="markovcord-") as folder:
         config = replace(
