@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, Self
 from weakref import finalize
 
-from wordchain.batching import batched, in_shifts
+from wordchain.batching import in_batches, in_shifts
 from wordchain.chain import Chain
 from wordchain.cleaning import MAX_LENGTH, clean, clean_all
 from wordchain.columns import Columns
@@ -21,7 +21,7 @@ from wordchain.statistics import authorship, prediction
 from wordchain.statistics.prediction import Odds, Prediction
 from wordchain.statistics.surroundings import surroundings
 from wordchain.storage import upkeep
-from wordchain.storage.store import BATCH, Store
+from wordchain.storage.store import Store
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Model:
 
         learned = 0
         with self._store.writing():
-            for parts in in_shifts(map(prepared, batched([items] if isinstance(items, str) else items, BATCH))):
+            for parts in in_shifts(map(prepared, in_batches([items] if isinstance(items, str) else items, _length))):
                 learned += self._store.learn(parts, merge_limit=0)
             upkeep.merge_runs(self._store)
         return learned
@@ -119,7 +119,7 @@ class Model:
         from wordchain.evaluation import evaluate
 
         texts = (clean(item)[0] if isinstance(item, str) else _events(item) for item in test or ())
-        batches = None if test is None else batched(texts, BATCH)
+        batches = None if test is None else in_batches(texts)
         return evaluate(self._store.all_texts(), batches, tokeniser=self._store.tokeniser, rng=self.rng)
 
     @contextmanager
@@ -128,6 +128,10 @@ class Model:
             raise InputError(f"The order is 1 or 2, not {order}.")
         with self._store.reading():
             yield Chain([self._store], member=None if author is None else author_named(author))
+
+
+def _length(item: Words | Message) -> int:
+    return len(item.text if isinstance(item, Message) else item)
 
 
 def _as_columns(items: list[Any], author: Author | None) -> tuple[Tokeniser, Columns]:

@@ -135,7 +135,7 @@ class Encoder:
     def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
         """`number` gives a key's 32-bit number, which is 0 only where a message ends."""
         self._tokeniser = tokeniser
-        self._packed = Memo[str, bytes](lambda chunk: packed(map(number, tokeniser.chunk_keys(chunk))), 40_000)
+        self._packed = Memo[str, bytes](lambda chunk: packed(map(number, tokeniser.chunk_keys(chunk))), 20_000)
 
     def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
         """The texts in a row, with one 0 before, between and after them."""

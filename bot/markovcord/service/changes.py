@@ -8,15 +8,13 @@ from markovcord.policy import Policy
 from markovcord.service import bookmark
 from markovcord.service.corrections import Corrections
 from markovcord.settings import SettingsFiles
-from wordchain.batching import batched, in_shifts
+from wordchain.batching import in_batches, in_shifts
 from wordchain.cleaning import clean_all
 from wordchain.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
-
-_AT_ONCE = 2500  # Messages. Several channels may be at work, and their arrays add up.
 
 
 @dataclass(slots=True)
@@ -58,7 +56,7 @@ def apply(settings: SettingsFiles, policy: Policy, corrections: Corrections, sto
     learned = 0
     if changes.new:
         store.expect(TEXT)
-        for parts in in_shifts(batched(corrections.applied_to(changes.new), _AT_ONCE)):
+        for parts in in_shifts(in_batches(corrections.applied_to(changes.new), lambda message: len(message.text))):
             learned += store.learn(map(admitted, parts))
     if changes.edited:  # A pin is announced as an edit too, but with the time of the last real one.
         store.revise(admitted(changes.edited))

@@ -24,7 +24,10 @@ class Neighbours(NamedTuple):
 def neighbours(chain: Chain, phrase: Phrase) -> Neighbours:
     found = Neighbours(Counter(), Counter())
     for batches in in_shifts(filter(None, chain.texts(phrase))):
-        _tally(chain.tokeniser, phrase, batches, found)
+        if phrase == START:
+            _tally_starts(chain.tokeniser, batches, found.after)
+        else:
+            _tally(chain.tokeniser, phrase, batches, found)
     if phrase[0] == EDGE:
         found.before.clear()
     return found
@@ -41,6 +44,17 @@ def is_shared(chain: Chain, phrase: Phrase) -> bool:
     lines = chain.lines(phrase, ANY_ORDER)
     first = next(lines, None)
     return first is not None and any(line.words != first.words for line in lines)
+
+
+def _tally_starts(tokeniser: Tokeniser, batches: Iterator[list[str]], into: Counter[str]) -> None:
+    """As `_tally`, for the one phrase that every message has. Only their first chunks matter."""
+    separator, chunks = tokeniser.separator or " ", Counter[str]()
+    for texts in batches:
+        chunks.update([text.partition(separator)[0] for text in texts])
+        if len(chunks) > _VOCABULARY:
+            break
+    for chunk, number in chunks.items():
+        into[tokeniser.chunk_keys(chunk)[0]] += number
 
 
 def _tally(tokeniser: Tokeniser, phrase: Phrase, batches: Iterator[list[str]], into: Neighbours) -> None:

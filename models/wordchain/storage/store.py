@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from itertools import compress, count
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import orjson
 
-from wordchain.batching import batched
+from wordchain.batching import HANDFUL, batched, gathered
 from wordchain.columns import Columns
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
@@ -23,9 +23,6 @@ from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
 from wordchain.tokens import EVENTS, TEXT, Tokeniser
 
 T = TypeVar("T")
-
-BATCH = 5000
-"""Messages read, or made ready to learn, at once."""
 
 NO_AUTHOR = ""
 _STRETCH = 250_000  # Of seqs, to be listed at once.
@@ -113,17 +110,15 @@ class Store:
         is_wanted = np.zeros(self.last_seq() + 1 if span.size else 0, bool)
         for seqs in filter(len, span.blocks()):
             is_wanted.put(seqs, True, mode="clip")
-        for start in range(0, len(is_wanted), _STRETCH):
-            found = start + np.flatnonzero(is_wanted[start : start + _STRETCH])
-            for at in range(0, len(found), BATCH):
-                yield self._texts(f"seq {IN_LIST}", listed(found[at : at + BATCH].tolist()))
+        stretches = (at + np.flatnonzero(is_wanted[at : at + _STRETCH]) for at in range(0, len(is_wanted), _STRETCH))
+        handfuls = batched(chain.from_iterable(stretch.data for stretch in stretches), HANDFUL)
+        return gathered(self._texts(f"seq {IN_LIST}", listed(seqs)) for seqs in handfuls)
 
     def all_texts(self) -> Iterator[list[str]]:
         """Needs no transaction, so a slow reader does not hold up erasure."""
         with schema.reporting(self.path):
-            for start in range(0, self.last_seq() + 1, BATCH):
-                if texts := self._texts("seq >= ? AND seq < ?", start, start + BATCH):
-                    yield texts
+            starts = range(0, self.last_seq() + 1, HANDFUL)
+            yield from gathered(self._texts("seq >= ? AND seq < ?", start, start + HANDFUL) for start in starts)
 
     def _texts(self, condition: str, *parameters: object) -> list[str]:
         query = f"SELECT json_group_array(text) FROM messages WHERE {condition} AND text != ''"
@@ -223,22 +218,29 @@ class Store:
             return 0
         before = len(self)
         are_few = len(seqs) < before // 2000
-        for some in batched(map(int, seqs), BATCH):
-            query = f"SELECT seq, text, author FROM messages WHERE seq {IN_LIST} AND text != ''"
-            if rows := self.db.execute(query, (listed(some),)).fetchall():
-                numbers, texts, authors = zip(*rows, strict=True)
-                entries = self.tally(numbers, texts, authors, -1)
-                if are_few:
-                    self.index.remove(entries)
-            # Deleting rows would make SQLite move their neighbours, and it does not wipe the places they leave.
-            # A row that only shrinks moves nothing. `upkeep.compact` reclaims the space.
-            self.db.execute(
-                f"""UPDATE messages SET (batch, text, author, sent, thread, edited, cut, id) =
-                    (NULL, NULL, NULL, NULL, NULL, NULL, NULL, CASE WHEN ? THEN id END) WHERE seq {IN_LIST}""",
-                (keep_ids, listed(some)),
-            )
+        handfuls = (self._blank(listed(some), keep_ids) for some in batched(map(int, seqs), HANDFUL))
+        for rows in gathered(handfuls, lambda row: len(row[1])):
+            numbers, texts, authors = zip(*rows, strict=True)
+            entries = self.tally(numbers, texts, authors, -1)
+            if are_few:
+                self.index.remove(entries)
         if not are_few:
             self.index.rewrite(without=seqs)
         self.db.execute("DELETE FROM authors WHERE messages = 0")
         self._add_to_note("forgotten", len(seqs))
         return before - len(self)
+
+    def _blank(self, seqs: str, keep_ids: bool) -> list[tuple[int, str, Author | None]]:
+        """Empty the `listed` rows, and return what they had to learn.
+
+        Deleting rows would make SQLite move their neighbours, and it does not wipe the places they leave.
+        A row that only shrinks moves nothing. `upkeep.compact` reclaims the space.
+        """
+        query = f"SELECT seq, text, author FROM messages WHERE seq {IN_LIST} AND text != ''"
+        rows = self.db.execute(query, (seqs,)).fetchall()
+        self.db.execute(
+            f"""UPDATE messages SET (batch, text, author, sent, thread, edited, cut, id) =
+                (NULL, NULL, NULL, NULL, NULL, NULL, NULL, CASE WHEN ? THEN id END) WHERE seq {IN_LIST}""",
+            (keep_ids, seqs),
+        )
+        return rows

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from wordchain.batching import batched, in_shifts
+from wordchain.batching import in_batches, in_shifts
 from wordchain.storage import schema
 from wordchain.storage.keys import Entries, entries_of
 from wordchain.storage.pages import DamagedIndex
-from wordchain.storage.store import BATCH, Store
+from wordchain.storage.store import Store
 
 _COMPACT_AFTER = 500  # Forgotten messages, and at least a quarter as many as remain.
 
@@ -85,7 +85,7 @@ def merge_runs(store: Store) -> None:
 
 def _rows(store: Store) -> Iterator[Iterator[tuple]]:  # type: ignore[type-arg]
     query = "SELECT seq, text, author FROM messages WHERE text != ''"
-    for rows in batched(store.db.execute(query), BATCH):
+    for rows in in_batches(store.db.execute(query), lambda row: len(row[1])):
         yield zip(*rows, strict=True)
 
 
