@@ -48,7 +48,8 @@ class Blocklist:
         if not self:
             return []
         if len(self._ascii) <= _SHORT_LIST:
-            suspects = Sieve(texts).holding([b" %b " % word for word in self._ascii], WORDS_ONLY)
+            sieve, needles = Sieve(texts), [b" %b " % word for word in self._ascii]
+            suspects = sorted(sieve.holding(needles, WORDS_ONLY).union(sieve.beyond_ascii))
         else:
             suspects = [
                 at

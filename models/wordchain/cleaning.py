@@ -1,7 +1,7 @@
 """Take out of a message whatever must never be stored or said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from wordchain.scanning import Sieve
 
@@ -49,6 +49,7 @@ _KEY_LIKE = re.compile(
 _SHAPE = re.sub(rb"[^ -~]|[|]", b"`", re.sub(rb"[\w-]", b"a", bytes(range(256))))
 _SUSPECT_SHAPES = [b"`", b".a", b"a" * _LONG]
 _SUSPECT_TEXTS = [b"pass", b"token", b"secret", b"api", b"--begin", b"//", b"</", b"^>", b"^#", b"^-", b"^ "]
+_SUSPECT_TEXTS += [b"to?en", b"ap?"]  # The Kelvin sign is a K too, and İ an I.
 _SPARE_SPACES = [b"  ", b" ^"]
 _MANY = 100  # Texts that are worth a sieve.
 
@@ -56,12 +57,13 @@ _MANY = 100  # Texts that are worth a sieve.
 def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
     """What `clean` says of each text. Most chat needs no cleaning, and is passed over in bulk."""
     kept, cuts = list(texts), [False] * len(texts)
-    suspects: Sequence[int] = range(len(texts))
+    suspects: Iterable[int] = range(len(texts))
     if len(texts) >= _MANY:
         sieve = Sieve(texts)
         for at in sieve.holding(_SPARE_SPACES):
             kept[at] = " ".join(texts[at].split())
-        suspects = list({*sieve.holding(_SUSPECT_TEXTS), *sieve.holding(_SUSPECT_SHAPES, _SHAPE)})
+        unprintable = {at for at in sieve.beyond_ascii if not texts[at].isprintable()}
+        suspects = unprintable | sieve.holding(_SUSPECT_TEXTS) | sieve.holding(_SUSPECT_SHAPES, _SHAPE)
     for at in suspects:
         kept[at], cuts[at] = clean(texts[at])
     return kept, cuts

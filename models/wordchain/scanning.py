@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +21,16 @@ def places(needle: bytes, data: bytes) -> NDArray[np.intp]:
 
 
 class Sieve:
-    """Catches texts by what they hold. It reads only ASCII, so a text with anything else is always caught."""
+    """Catches texts by what they hold. It reads every character beyond ASCII as a question mark."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
         self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
-        self._unreadable = ~np.fromiter(map(str.isascii, texts), bool, len(texts))
+        self.beyond_ascii: list[int] = np.flatnonzero(~np.fromiter(map(str.isascii, texts), bool)).tolist()
+        """The places of the texts that have such a character."""
 
-    def holding(self, needles: Iterable[bytes], table: bytes | None = None) -> list[int]:
+    def holding(self, needles: Iterable[bytes], table: bytes | None = None) -> set[int]:
         """The places of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
-        data, caught = self._data.translate(table) if table else self._data, self._unreadable.copy()
-        for needle in needles:
-            caught[self._starts.searchsorted(places(needle, data), "right")] = True
-        found: list[int] = np.flatnonzero(caught).tolist()
-        return found
+        data = self._data.translate(table) if table else self._data
+        found = (self._starts.searchsorted(places(needle, data), "right").tolist() for needle in needles)
+        return set(chain.from_iterable(found))

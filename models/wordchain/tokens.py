@@ -7,7 +7,7 @@ at its spaces first and each distinct chunk is analysed only once.
 import re
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from itertools import chain
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from wordchain.message import EVENT_SEPARATOR
 
-K = TypeVar("K")
+K = TypeVar("K", bound=Sized)
 T = TypeVar("T")
 Phrase = tuple[str, ...]
 
@@ -46,18 +46,21 @@ def _token_pattern(letters: str, katakana: str, grapheme: str) -> str:
 _TOKEN = regex.compile(_token_pattern(_LETTERS, r"\p{Katakana}", r"\X"), regex.VERSION1)
 _ASCII_TOKEN = re.compile(_token_pattern("[a-zA-Z0-9]+", "", "."))  # The same, in an engine that is twice as fast.
 _WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}\u20e3]|{_EMOTICON}")
-_ONE_SPELLING = str.maketrans({"’": "'", "\ufe0f": None, "\u0307": None})
+_FIRST_UNSPACED = "\u0e00"  # Where Thai begins.
 
 
 class Memo(dict[K, T]):
     """A function's results by argument. A hit costs one dictionary look-up; a full memo starts afresh."""
 
     def __init__(self, function: Callable[[K], T], size: int = 60_000) -> None:
-        self._function, self._size = function, size
+        """`size` is in words. A long argument, such as a sentence without spaces, counts for several."""
+        self._function, self._size, self._room = function, size, size
 
     def __missing__(self, argument: K) -> T:
-        if len(self) >= self._size:
+        self._room -= 1 + (len(argument) >> 4)
+        if self._room < 0:
             self.clear()
+            self._room = self._size
         result = self[argument] = self._function(argument)
         return result
 
@@ -66,7 +69,11 @@ def fold(text: str) -> str:
     """The spelling under which text is matched."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text).casefold().translate(_ONE_SPELLING) or text
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return folded.replace("’", "'").replace("\ufe0f", "").replace("\u0307", "") or text
+
+
+_folded = Memo(fold, 8000).__getitem__  # The characters of an unspaced script come again and again.
 
 
 def _is_word(key: str) -> bool:
@@ -80,7 +87,7 @@ is_word = Memo(_is_word, 20_000).__getitem__
 def _cut(chunk: str) -> list[str]:
     if chunk.isascii():
         return [chunk] if chunk.isalnum() else _ASCII_TOKEN.findall(chunk)
-    return _TOKEN.findall(chunk, concurrent=False)
+    return [chunk] if chunk.isalpha() and max(chunk) < _FIRST_UNSPACED else _TOKEN.findall(chunk, concurrent=False)
 
 
 class Tokeniser:
@@ -96,7 +103,7 @@ class Tokeniser:
         return fold(form.removeprefix(" "))
 
     def chunk_keys(self, chunk: str) -> Phrase:
-        return tuple(map(str.lower if chunk.isascii() else fold, _cut(chunk)))
+        return tuple(map(str.lower if chunk.isascii() else _folded, _cut(chunk)))
 
     def keys(self, text: str) -> Phrase:
         return tuple(chain.from_iterable(map(self._keys.__getitem__, text.split(self.separator))))

@@ -10,7 +10,7 @@ from wordchain.speech.balance import balanced
 from wordchain.speech.walk import text_of
 from wordchain.statistics.excerpts import BREAK, excerpt
 from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.tokens import TEXT, positions
+from wordchain.tokens import TEXT, Memo, positions
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
 PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]
@@ -114,8 +114,11 @@ def test_cleaning_twice_changes_nothing(raw):
     assert clean(text) == (text, False)
 
 
+EDGY = ["-# small", "^> a", "API_KEY=1", "APİ_KEY=1", "-----BEGIN A", "a ", ""]
+
+
 @settings(seeded, max_examples=60)
-@given(st.lists(messy | st.sampled_from(["-# small", "^> a", "API_KEY=1", "-----BEGIN A", "a ", ""]), max_size=20))
+@given(st.lists(messy | st.sampled_from(EDGY), max_size=20))
 def test_cleaning_in_bulk_agrees(some):
     texts = [*some, *["plain words"] * 100, *some]
     assert list(zip(*clean_all(texts), strict=True)) == list(map(clean, texts))
@@ -132,6 +135,12 @@ def test_an_excerpt_keeps_every_occurrence_and_its_neighbours(raw, rng):
     phrase = rng.choice(list(pairwise(whole)))
     cut = ("", *(key.replace(BREAK, "") for key in TEXT.keys(excerpt(texts, phrase))), "")
     assert surroundings(cut) == surroundings(whole) != []
+
+
+def test_a_memo_does_not_fill_up_with_long_arguments():
+    memo = Memo(len, 1000)
+    assert [memo["語" * 800 + str(n)] for n in range(100, 300)] == [803] * 200
+    assert len(memo) <= 20
 
 
 def test_deeply_nested_links_are_cleaned():
