@@ -1,4 +1,4 @@
-"""Print the benchmark's tables as Markdown. It needs Linux, about 10 GB of scratch space and an idle machine."""
+"""Print the benchmark's tables as Markdown. It needs Linux, about 12 GB of scratch space and an idle machine."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import Corpus
 
-PARTS = ["speed", "quality", "commands", "gateway"]
+PARTS = ["speed", "quality", "commands", "gateway", "live"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("corpus", type=Path, help="a JSON Lines chat log with `content` and `author`")

@@ -9,15 +9,15 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from benchmarks.corpus import Corpus
-from benchmarks.measure import Run, cli, data_folder, model_path, table
+from benchmarks.measure import Run, cli, data_folder, model_path, table, warm
 
 _IMPORTED = 200_000
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
-    size = max(size for size in sizes if size <= 1_000_000)
-    table(f"Commands, {size:,} messages", ["", "s", "MB"], (_row(*it) for it in _commands(corpus, size)))
-    size = min(size, _IMPORTED)
+    for size in sorted(sizes)[-2:]:
+        table(f"Commands, {size:,} messages", ["", "s", "MB"], (_row(*it) for it in _commands(corpus, size)))
+    size = min(max(sizes), _IMPORTED)
     table(f"Imports, {size:,} messages", ["", "s", "MB"], (_row(*it) for it in _imports(corpus, size)))
 
 
@@ -28,6 +28,7 @@ def _row(name: str, run: Run) -> tuple[str, str, str]:
 def _commands(corpus: Corpus, size: int) -> Iterator[tuple[str, Run]]:
     data, out = corpus.folder / "copy", corpus.folder
     shutil.copytree(data_folder(corpus, size), data)
+    warm(data / "0/0.sqlite3")
     ((member, _),) = Counter(record["author"] for record in corpus.training).most_common(1)
     lines = ["stats", "next", "next the", "next in the", "odds how do i do that", "who how do i do that", "poem"]
     for line in [*lines, f"say --member {member}", "evaluate", "check"]:
@@ -36,6 +37,8 @@ def _commands(corpus: Corpus, size: int) -> Iterator[tuple[str, Run]]:
     yield "`export`", cli(data, "export", "-o", out / "large.zip")
     yield "`backup`", cli(data, "backup", out / "backup")
     yield "`forget`, the most prolific member", cli(data, "forget", "--member", member, "--optout")
+    for folder in (data, out / "backup"):
+        shutil.rmtree(folder)
 
 
 def _imports(corpus: Corpus, size: int) -> Iterator[tuple[str, Run]]:

@@ -1,6 +1,7 @@
 """Running and timing processes, and printing tables."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -45,6 +46,14 @@ def cli(data: Path, *arguments: object) -> Run:
     return run("markovcord", "--data-dir", data, *arguments)
 
 
+def warm(store: Path) -> None:
+    """Let the disk settle, and bring the file into the system's cache, where the peers' models are too."""
+    os.sync()
+    with store.open("rb") as file:
+        while file.read(1 << 20):
+            pass
+
+
 def data_folder(corpus: Corpus, size: int) -> Path:
     """A data folder whose local model has learned that many messages."""
     if not (data := corpus.folder / f"data-{size}").exists():
@@ -63,6 +72,7 @@ def worker(corpus: Corpus, engine: str, size: int, action: str, argument: Path) 
 def replies(corpus: Corpus, engine: str, size: int, prompts: dict[str, list[list[str]]]) -> tuple[Run, Any]:
     if not model_path(corpus, engine, size).exists():
         worker(corpus, engine, size, "learn", corpus.file(size))
+    warm(model_path(corpus, engine, size))
     (file := corpus.folder / "prompts.json").write_text(json.dumps(prompts))
     result = worker(corpus, engine, size, "say", file)
     return result, json.loads(result.output)

@@ -5,10 +5,12 @@ import shutil
 from collections import defaultdict
 
 from benchmarks.corpus import Corpus
-from benchmarks.measure import Run, cli, model_path, replies, run, spread, table, worker
+from benchmarks.measure import Run, cli, model_path, replies, run, spread, table, warm, worker
 
 LARGEST = {"ours": float("inf"), "markovify": 1_000_000, "cobe": 200_000}
+_GROWN = 2000
 _SEEDS = ["no seed", "one seed", "two seeds"]
+_PROMPTS = {"ours": (1000, 1000, 1000), "markovify": (400, 100, 40), "cobe": (40, 40, 40)}
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
@@ -49,8 +51,7 @@ def _learning(corpus: Corpus, engine: str, size: int) -> dict[str, str]:
 
 
 def _replying(corpus: Corpus, engine: str, size: int) -> dict[str, str]:
-    number = 1000 if engine == "ours" else 40
-    prompts = {name: corpus.prompts(size, words, number) for words, name in enumerate(_SEEDS)}
+    prompts = {name: corpus.prompts(size, words, _PROMPTS[engine][words]) for words, name in enumerate(_SEEDS)}
     if engine == "ours":
         prompts["commonest words"] = [[word] for word, _ in corpus.words.most_common(10)] * 100
     process, found = replies(corpus, engine, size, prompts)
@@ -60,8 +61,12 @@ def _replying(corpus: Corpus, engine: str, size: int) -> dict[str, str]:
     cells["Memory replying, MB"] = f"{process.megabytes:,.0f}"
     if engine == "ours":
         data = corpus.folder / f"data-{size}"
+        warm(data / "0/0.sqlite3")
         cold, many = cli(data, "say"), cli(data, "say", "--count", 1001)
         cells["Each further reply, command line, mean ms"] = f"{many.seconds - cold.seconds:.2f}"
+        worker(corpus, engine, size, "grow", corpus.file(_GROWN))
+        for name, timed in replies(corpus, engine, size, {name: prompts[name] for name in _SEEDS})[1].items():
+            cells[f"After learning {_GROWN:,} more one by one, {name}, ms"] = spread(seconds for seconds, _ in timed)
     else:
         cold, _ = replies(corpus, engine, size, {"first": [[]]})
     return cells | {"First reply, cold process, s": f"{cold.seconds:.2f}"}

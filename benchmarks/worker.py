@@ -24,6 +24,13 @@ def learn(engine: Engine, log: str) -> float:
     return seconds
 
 
+def grow(engine: Engine, log: str) -> None:
+    """Learn as the bot does, which leaves the index in several runs."""
+    for record in read_log(Path(log)):
+        engine.learn([record["content"]])
+    engine.save()
+
+
 def say(engine: Engine, prompts: str) -> dict[str, list[tuple[float, str | None]]]:
     """The seconds and the reply for each prompt of each named list."""
 
@@ -37,4 +44,5 @@ def say(engine: Engine, prompts: str) -> dict[str, list[tuple[float, str | None]
 
 if __name__ == "__main__":
     name, path, action, argument = sys.argv[1:]
-    print(json.dumps({"build": build, "learn": learn, "say": say}[action](ENGINES[name](Path(path)), argument)))
+    actions = {"build": build, "learn": learn, "grow": grow, "say": say}
+    print(json.dumps(actions[action](ENGINES[name](Path(path)), argument)))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from itertools import product
 from signal import SIGINT, SIGTERM
 
 import markovify
@@ -149,3 +150,14 @@ async def test_a_backup_taken_under_load_can_be_restored(site, fake):
 async def test_kill_9_damages_nothing_and_catching_up_restores_the_rest(tmp_path):
     kills = await faults.kill_repeatedly(tmp_path, 2, longest_run=0.5)
     assert (kills.failed_checks, kills.holes, kills.is_whole_at_last) == (0, 0, True)
+
+
+async def test_a_flood_in_more_channels_than_may_be_open_is_all_learned(site, fake):
+    guild = fake.add_guild()
+    channels = [fake.add_channel(guild) for _ in range(100)]
+    bot = await site.run()
+    for text, channel in product(TEXTS[:25], channels):
+        fake.send(channel, text)
+    assert "goose" in (await site.ask(channels[-1], "!markov goose")).content.lower()
+    assert (await ending(bot, SIGTERM)).code == 0
+    assert [site.stored(channel) for channel in channels] == [TEXTS[:25]] * len(channels)

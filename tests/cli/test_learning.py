@@ -4,6 +4,7 @@ from pathlib import Path
 import markovify
 
 from tests.sample import CHAT
+from wordchain.storage import index
 
 LOG = [
     {"content": "the soup is cold", "author": 11, "id": 101, "channel": 1},
@@ -104,3 +105,11 @@ def test_prose_and_folders(cli, write):
     cli("learn book --prose")
     assert size(cli) == 3
     assert cli("next the goose --json").json["next"][0]["word"] == "had"
+
+
+def test_a_file_that_takes_several_transactions_is_counted_exactly(cli, write, monkeypatch):
+    monkeypatch.setattr(index, "_HELD", 10_000)
+    write("log.jsonl", *({"content": f"line {n} of many", "id": 1 + n % 11_000} for n in range(16_000)))
+    report = cli("learn log.jsonl --json").json
+    assert (report["learned"], report["skipped"]) == (11_000, {"already learned": 5000})
+    assert cli("check").code == 0

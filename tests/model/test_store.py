@@ -17,7 +17,7 @@ from wordchain import InputError, Message, Model, StoreError
 from wordchain.chain import Chain
 from wordchain.columns import Columns
 from wordchain.statistics.counting import neighbours
-from wordchain.storage import upkeep
+from wordchain.storage import index, upkeep
 from wordchain.storage.hashing import hash_of
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
@@ -189,3 +189,27 @@ def test_learning_is_all_or_nothing(model):
     with pytest.raises(InputError, match="holds text"):
         model.learn([["an", "event"]])
     assert len(model) == 1
+
+
+def test_more_than_the_index_holds_at_once_is_learned_whole_or_not_at_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "_HELD", 50_000)
+    texts = [*TEXTS, *["the end"] * 500] * 25
+    with Model(tmp_path / "model.sqlite3") as model:
+        with pytest.raises(InputError):
+            model.learn([*texts, "x" * 4001])
+        assert len(model) == 0
+        assert model.learn(texts) == len(texts)
+        assert model.next("the end").next[0].count >= 500 * 25
+    with closing(Store(tmp_path / "model.sqlite3")) as store:
+        assert upkeep.problems(store) == []
+        upkeep.rebuild(store)
+        assert (upkeep.problems(store), len(store)) == ([], len(texts))
+
+
+def test_a_search_finds_each_occurrence_once(store):
+    with store.writing():
+        store.learn([Columns.of([Message(f"a b c d {n % 3} e" if n % 2 else "b c d 1") for n in range(6000)])])
+    with store.reading():
+        for phrase, count in [("b c", 6000), ("a", 3000), ("a b c d 1", 1000), ("a b c d 1 f", 0)]:
+            seqs = [line.seq for line in Chain([store]).lines(tuple(phrase.split()), Random(0))]
+            assert len(seqs) == len(set(seqs)) == count

@@ -46,8 +46,7 @@ class ServerEvents:
         self._tasks.start("leave a server", membership.leave(self._service, guild.id))
 
     async def on_ready(self) -> None:
-        servers = self._parts.housekeeping.servers()
-        self._tasks.start("list the servers", membership.find_removals(self._service, self._parts.bot, servers))
+        self._tasks.start("list the servers", self._find_removals())
 
     async def replay(self) -> None:
         """Make up for the events that came before the cog was loaded."""
@@ -61,6 +60,9 @@ class ServerEvents:
         await membership.arrive(self._service, guild, self._parts.prefix, was_invited=was_invited)
         self._parts.trainer.resume(guild)
         await self._follower.catch_up(guild.id)
+
+    async def _find_removals(self) -> None:
+        await membership.find_removals(self._service, self._parts.bot, await self._parts.housekeeping.servers())
 
     async def _review(self, server: int) -> None:
         await self._follower.review(server, self._service.channels(server))

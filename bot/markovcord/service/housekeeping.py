@@ -25,12 +25,13 @@ class Housekeeping:
         self._service, self._is_ours = service, is_ours
         self._owed: set[tuple[int, str]] = set()
 
-    def servers(self) -> list[int]:
-        return [server for server in self._service.folder.servers() if server != LOCAL and self._is_ours(server)]
+    async def servers(self) -> list[int]:
+        found = await asyncio.to_thread(self._service.folder.servers)
+        return [server for server in found if server != LOCAL and self._is_ours(server)]
 
     async def after_start(self) -> None:
         """A write-ahead log left by a crash may hold text that was already forgotten."""
-        for server in self.servers():
+        for server in await self.servers():
             logs = self._service.folder.server(server).glob("*.sqlite3-wal")
             self._service.writer.unscrubbed.update(path.with_suffix(".sqlite3") for path in logs)
             await asyncio.sleep(0)
@@ -55,7 +56,7 @@ class Housekeeping:
     async def finish_erasures(self, is_back: Callable[[int], bool]) -> None:
         """Every few seconds, too: save what could not be saved, and carry out the erasures that are due."""
         service, owed = self._service, set()
-        for server in {*self.servers(), *service.settings.unsaved}:
+        for server in {*await self.servers(), *service.settings.unsaved}:
             await asyncio.sleep(0)
             if (settings := service.readable_settings(server)) is None:
                 continue
@@ -83,7 +84,7 @@ class Housekeeping:
     async def expire(self) -> None:
         """Every hour: apply the retention period."""
         if self._service.config.retention_days:
-            for server in self.servers():
+            for server in await self.servers():
                 for path in self._service.folder.stores(server):
                     await self._expire(path)
 

@@ -22,8 +22,8 @@ from wordchain.storage.sql import IN_LIST, insert, listed
 LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
 
-_GROWTH = 4  # A run is left alone while it is this many times the size of all the newer ones.
-_RUSH = 5000  # A write of this many entries is one of a flood. It leaves more merging to a quieter one.
+_GROWTH = 16  # A run is left alone while it is this many times the size of all the newer ones.
+_RUSH = 1000  # A write of this many entries is likely one of many. It leaves more merging to a quieter one.
 _HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
 
 
