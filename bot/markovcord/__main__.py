@@ -14,13 +14,13 @@ def main() -> None:
     if sys.platform == "linux":
         with suppress(AttributeError):  # glibc would give each store's thread a heap of its own, and never shrink it.
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    gc.disable()
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if stream and hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding=encoding, errors="replace")
+    # Imports leave no garbage, and learning makes millions of short-lived tuples but no cycles.
+    gc.disable()
     from markovcord.cli import run_command
 
-    # Imports leave no garbage, and learning makes millions of short-lived tuples but no cycles.
     gc.freeze()
     gc.set_threshold(10_000, 5, 20)
     gc.enable()

@@ -60,6 +60,8 @@ def test_events_are_kept_exactly(model):
     assert model.next("/Cart").next[0].word == "add to cart!"
     assert model.next(["add to cart!"]).next[0].word == "https://example.com/pay"
     assert model.odds(["/cart", "/home"]).probability == 0.5
+    model.learn([["\0", 'a\n"\\', "\0"]])
+    assert [option.word for option in model.next(["\0"]).next] == [None, 'a\n"\\']
     with pytest.raises(InputError):
         model.learn([["a", ""]])
 

@@ -54,9 +54,11 @@ async def cursor(service: Service, path: Path, thread: int | None) -> int | None
 
 
 async def end_pass(service: Service, path: Path) -> None:
-    await service.writer.write(
-        path, lambda store: store.db.execute("DELETE FROM notes WHERE name LIKE 'train %'").close()
-    )
+    def end(store: Store) -> None:
+        store.db.execute("DELETE FROM notes WHERE name LIKE 'train %'")
+        store.index.add([])  # Does the merging that the rush of pages put off.
+
+    await service.writer.write(path, end)
 
 
 async def newest_ids(service: Service, path: Path, thread: int | None, before: int | None, most: int) -> list[int]:

@@ -50,6 +50,7 @@ class Writer:
         self._folder, self._pool, self._health = folder, pool, health
         self._queues: dict[tuple[int, int], _Queue] = {}
         self._tasks = HeldTasks()
+        self._draining: asyncio.Task[None] | None = None
         self._turns = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
         self.corrections = Corrections()
@@ -143,6 +144,8 @@ class Writer:
 
     async def close(self) -> dict[tuple[int, int], Changes]:
         """Commit what is waiting. Returns what could not be, by server and channel."""
+        if self._draining:
+            self._draining.cancel()
         await self._commit_all(list(self._queues.values()))
         await self._tasks.cancel()
         queues, self._queues = self._queues, {}
@@ -151,7 +154,7 @@ class Writer:
     def _queue(self, server: int, channel: int) -> _Queue:
         if (queue := self._queues.get((server, channel))) is None:
             if not self._queues:
-                self._tasks.hold(self._drain())
+                self._draining = self._tasks.hold(self._drain())
             queue = self._queues[server, channel] = _Queue(server, channel)
         return queue
 

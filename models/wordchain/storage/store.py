@@ -112,18 +112,24 @@ class Store:
             is_wanted.put(seqs, True, mode="clip")
         stretches = (at + np.flatnonzero(is_wanted[at : at + _STRETCH]) for at in range(0, len(is_wanted), _STRETCH))
         handfuls = batched(chain.from_iterable(stretch.data for stretch in stretches), HANDFUL)
-        return gathered(self._texts(f"seq {IN_LIST}", listed(seqs)) for seqs in handfuls)
+        return gathered(self._handful(f"seq {IN_LIST}", listed(seqs))[0] for seqs in handfuls)
 
     def all_texts(self) -> Iterator[list[str]]:
         """Needs no transaction, so a slow reader does not hold up erasure."""
-        with schema.reporting(self.path):
-            starts = range(0, self.last_seq() + 1, HANDFUL)
-            yield from gathered(self._texts("seq >= ? AND seq < ?", start, start + HANDFUL) for start in starts)
 
-    def _texts(self, condition: str, *parameters: object) -> list[str]:
-        query = f"SELECT json_group_array(text) FROM messages WHERE {condition} AND text != ''"
-        texts: list[str] = orjson.loads(self._column(query, *parameters)[0])
-        return texts
+        def handfuls(done: int | None, last: int) -> Iterator[list[str]]:
+            while done is not None:
+                texts, done = self._handful("seq > ? AND seq <= ?", done, last)
+                yield texts
+
+        with schema.reporting(self.path):
+            yield from gathered(handfuls(0, self.last_seq()))
+
+    def _handful(self, condition: str, *parameters: object) -> tuple[list[str], int | None]:
+        """The first texts that meet the condition, and the seq of the last of them."""
+        rows = f"SELECT seq, text FROM messages WHERE {condition} AND text != '' ORDER BY seq LIMIT {HANDFUL}"
+        texts, last = self.db.execute(f"SELECT json_group_array(text), max(seq) FROM ({rows})", parameters).fetchone()
+        return orjson.loads(texts), last
 
     def select(self, condition: str, *parameters: object) -> Seqs:
         """The seqs of the messages that meet an SQL condition, in order."""
