@@ -86,7 +86,7 @@ is_word = Memo(_is_word, 20_000).__getitem__
 
 def _cut(chunk: str) -> list[str]:
     if chunk.isascii():
-        return [chunk] if chunk.isalnum() else _ASCII_TOKEN.findall(chunk)
+        return _ASCII_TOKEN.findall(chunk)
     return [chunk] if chunk.isalpha() and max(chunk) < _FIRST_UNSPACED else _TOKEN.findall(chunk, concurrent=False)
 
 
@@ -103,7 +103,9 @@ class Tokeniser:
         return fold(form.removeprefix(" "))
 
     def chunk_keys(self, chunk: str) -> Phrase:
-        return tuple(map(str.lower if chunk.isascii() else _folded, _cut(chunk)))
+        if not chunk.isascii():
+            return tuple(map(_folded, _cut(chunk)))
+        return (chunk.lower(),) if chunk.isalnum() else tuple(map(str.lower, _cut(chunk)))
 
     def keys(self, text: str) -> Phrase:
         return tuple(chain.from_iterable(map(self._keys.__getitem__, text.split(self.separator))))

@@ -10,7 +10,8 @@ from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
 from wordchain.chain import Chain
 from wordchain.columns import Columns
-from wordchain.speech.novelty import Novelty
+from wordchain.speech.novelty import Novelty, plainly_quotes
+from wordchain.speech.walk import forms_of, plain_walk
 from wordchain.storage.store import Store
 from wordchain.tokens import TEXT
 
@@ -243,3 +244,12 @@ def test_punctuation_and_smileys_do_not_disguise_a_quotation(tmp_path, learned, 
         novelty = Novelty(Chain([store]))
         assert not novelty.is_new(TEXT.forms(candidate), [])
         assert novelty.is_new(TEXT.forms("one whole run is worth it"), [])
+
+
+def test_the_quick_test_for_quoting_never_refuses_a_new_walk(tmp_path):
+    with closing(Store(tmp_path / "store.sqlite3", create=True)) as store, store.writing():
+        store.learn([Columns.of(CHAT)])
+        chain, rng = Chain([store]), Random(3)
+        refused = list(filter(plainly_quotes, (plain_walk(chain, (), 2, rng) for _ in range(400))))
+        assert 20 < len(refused) < 380
+        assert not any(Novelty(chain).is_new(forms_of(walk), []) for walk in refused)

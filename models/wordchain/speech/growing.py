@@ -10,8 +10,8 @@ from wordchain.chain import Chain, Line, Step
 from wordchain.speech.novelty import LONGEST_RUN
 from wordchain.speech.scoring import roughness
 from wordchain.speech.voices import Voices
-from wordchain.speech.walk import BACKWARDS, FORWARDS, Walk, has_ended, hop, state_of
-from wordchain.tokens import Phrase
+from wordchain.speech.walk import BACKWARDS, FORWARDS, Walk, has_ended, hop, keys_of, state_of
+from wordchain.tokens import Phrase, is_word
 
 _CHOICES = 3  # Occurrences to choose among at a seam.
 _NEAR_ENOUGH = 7  # A choice that misses by no more than this many tokens, or their worth, is taken at once.
@@ -47,7 +47,8 @@ class Grower:
         run = sum(1 for other, _ in outward if other is line)
         stride = self._stride(want)
         while not has_ended(outward):
-            if len(outward) > want + _OVERRUN:
+            is_quoting = run > LONGEST_RUN and sum(map(is_word, keys_of(outward[-run:]))) > LONGEST_RUN
+            if is_quoting or len(outward) > want + _OVERRUN:
                 return None
             left = _left(line, at, direction)
             length = len(outward) + left

@@ -16,7 +16,7 @@ from wordchain.cleaning import clean
 from wordchain.speech.balance import balanced
 from wordchain.speech.growing import Grower
 from wordchain.speech.joining import join
-from wordchain.speech.novelty import LONGEST_RUN, Novelty
+from wordchain.speech.novelty import LONGEST_RUN, Novelty, plainly_quotes
 from wordchain.speech.prompts import ALL_USED, TELLING, Prompt, merged, most_telling, read_prompt
 from wordchain.speech.scoring import awkwardness
 from wordchain.speech.voices import Voices
@@ -31,7 +31,7 @@ _SHORT = 8  # Tokens in a line of a poem, or in each of several sentences.
 _CANDIDATES = 4  # In each round.
 _ROUNDS = 8
 _EFFORT = 80  # For each join in the first round; later rounds search further.
-_FLAWLESS = 1.0  # A candidate this smooth ends its round.
+_SMOOTH = 2.0  # A candidate this smooth ends its round.
 _GOOD_ENOUGH = 2.8  # Anything more awkward waits for later rounds to do better.
 
 
@@ -157,9 +157,9 @@ class _Composer:
             grower = Grower(self._chain, self._voices, order, self._rng, is_eager=attempt > 2 and attempt % 2 == 1)
             for core in self._cores(seeds, order, attempt):
                 length = max(want + attempt, int(len(core) * 1.3) + 2)
-                if walk := grower.complete(core, length):
+                if (walk := grower.complete(core, length)) and not plainly_quotes(walk):
                     candidates.append((awkwardness(self._chain, self._voices, walk, length, topic), walk))
-                    if candidates[-1][0] <= _FLAWLESS:
+                    if candidates[-1][0] <= _SMOOTH:
                         break
             candidates.sort(key=itemgetter(0), reverse=True)
             bar = _GOOD_ENOUGH + 0.5 * attempt + 0.7 * max(0, len(seeds) - 1) if attempt < rounds - 1 else inf
