@@ -29,7 +29,7 @@ def _commands(corpus: Corpus, size: int) -> Iterator[tuple[str, Run]]:
     data, out = corpus.folder / "copy", corpus.folder
     shutil.copytree(data_folder(corpus, size), data)
     warm(data / "0/0.sqlite3")
-    ((member, _),) = Counter(record["author"] for record in corpus.training).most_common(1)
+    ((member, _),) = Counter(record["author"] for record in corpus.training[:size]).most_common(1)
     lines = ["stats", "next", "next the", "next in the", "odds how do i do that", "who how do i do that", "poem"]
     for line in [*lines, f"say --member {member}", "evaluate", "check"]:
         yield f"`{line}`", cli(data, *line.split())
