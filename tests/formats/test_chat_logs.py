@@ -144,3 +144,9 @@ def test_ids_that_went_through_a_spreadsheet(tmp_path: Path) -> None:
 
 def test_an_array_of_records_is_read_whatever_its_name(tmp_path: Path) -> None:
     assert load(write(tmp_path / "a.jsonl", [{"content": "hi", "author": "u1"}])).messages == [Message("hi", "u1")]
+
+
+def test_a_column_of_ids_is_read_as_each_id_alone_would_be(tmp_path):
+    for ids, expected in [(["7", "08"], [7, 8]), (["0", "9" * 19], [None, None]), ([7, True, "8"], [7, None, 8])]:
+        lines = "\n".join(json.dumps({"content": "hi", "id": id}) for id in ids)
+        assert [message.id for message in load(write(tmp_path / "a.jsonl", lines)).messages] == expected

@@ -1,6 +1,7 @@
 """JSON Lines. A block of regular lines is converted a column at a time; any other block, a line at a time."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -17,6 +18,8 @@ from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 from wordchain.formats.text import messages_from
 from wordchain.message import Message
+
+_ID = re.compile(r"[0-9]{1,19}")
 
 
 def read_json_lines(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
@@ -58,7 +61,7 @@ class _Columns:
         messages = messages_from(
             texts,
             map(self._name, column.get("author", repeat(None))),
-            map(fields.snowflake, column["id"]) if "id" in column else repeat(None),
+            _ids(column["id"]) if "id" in column else repeat(None),
             _times(column["ts"]) if "ts" in column else repeat(None),
         )
         channels = column.get("channel") or [None] * len(rows)
@@ -74,6 +77,15 @@ class _Columns:
         return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items()]
 
 
+def _ids(values: list[Any]) -> Iterable[int | None]:
+    if set(map(type, values)) == {str} and all(map(_ID.fullmatch, values)):
+        values = list(map(int, values))
+    return values if _are_whole(values, 1 << 63) else map(fields.snowflake, values)
+
+
+def _are_whole(values: list[Any], limit: int) -> bool:
+    return set(map(type, values)) == {int} and min(values) > 0 and max(values) < limit
+
+
 def _times(values: list[Any]) -> Iterable[int | None]:
-    ready = set(map(type, values)) == {int} and min(values) > 0 and max(values) < fields.MAX_SECONDS
-    return values if ready else map(fields.seconds, values)
+    return values if _are_whole(values, fields.MAX_SECONDS) else map(fields.seconds, values)

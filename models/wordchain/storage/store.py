@@ -192,6 +192,8 @@ class Store:
         if not (ids := set(messages.id) - {None}):
             return messages
         seen: set[int | None] = set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
+        if not seen and len(ids) == len(messages):
+            return messages
         is_fresh = []
         for id in messages.id:
             is_fresh.append(id is None or id not in seen)
