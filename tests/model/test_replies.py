@@ -253,3 +253,12 @@ def test_the_quick_test_for_quoting_never_refuses_a_new_walk(tmp_path):
         refused = list(filter(plainly_quotes, (plain_walk(chain, (), 2, rng) for _ in range(400))))
         assert 20 < len(refused) < 380
         assert not any(Novelty(chain).is_new(forms_of(walk), []) for walk in refused)
+
+
+def test_a_word_keeps_the_spacing_that_it_had_after_the_one_before(tmp_path):
+    with closing(Store(tmp_path / "store.sqlite3", create=True)) as store, store.writing():
+        store.learn([Columns.of([Message(text) for text in ("this is odd", "he is pretty fun", "so...pretty fun")])])
+        first, second, third = (Chain([store]).line(0, seq) for seq in (1, 2, 3))
+        walk = [(first, 0), (first, 1), (second, 2), (third, 3), (third, 4), (third, 5)]
+        assert "".join(forms_of(walk)) == " this is pretty fun"
+        assert "".join(forms_of([*walk[:2], (first, 2), *walk[3:]])) == " this is pretty fun"

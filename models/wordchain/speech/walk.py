@@ -3,7 +3,7 @@
 from random import Random
 
 from wordchain.chain import START, Chain, Step
-from wordchain.tokens import EDGE, Phrase
+from wordchain.tokens import EDGE, TEXT, Phrase, is_word
 
 Walk = list[Step]
 
@@ -57,13 +57,17 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
 
 def forms_of(walk: Walk) -> list[str]:
     """The tokens as typed. A message is followed while it agrees, so that case and spacing suit what came before."""
-    forms = []
-    line, at = walk[0][0], walk[0][1] - 1
+    forms: list[str] = []
+    line, at = before = walk[0][0], walk[0][1] - 1
     for step in walk:
         key = step[0].keys[step[1]]
-        line, at = (line, at + 1) if line.keys[at + 1] == key else step
+        agreeing = [(one, place + 1) for one, place in ((line, at), before) if one.keys[place + 1] == key]
+        (line, at), before = agreeing[0] if agreeing else step, step
         if key != EDGE:
-            forms.append(line.forms[at])
+            form = line.forms[at]
+            # The "pretty" of "so...pretty" has no space in front, and must not run into another word.
+            is_loose = forms and not agreeing and form[0] != " " and is_word(key)
+            forms.append(" " + form if is_loose and TEXT.keys(forms[-1] + form)[-1] != key else form)
     return forms
 
 
