@@ -7,8 +7,16 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+BREAK = "\0"
+"""A chunk that stands between two messages. Cleaned text never has it."""
+
 WORDS_ONLY = re.sub(rb"[^a-z0-9]", b" ", bytes(range(256)).lower())
 """A table that leaves letters, in lower case, and digits, and turns the rest into spaces."""
+
+
+def in_a_row(texts: Sequence[str]) -> bytes:
+    """Cleaned texts with a BREAK before, between and after them. Every chunk ends in a space."""
+    return f" {BREAK} ".join(["", *texts, ""]).encode()[1:]
 
 
 def places(needle: bytes, data: bytes) -> NDArray[np.intp]:

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from wordchain.blocklist import Blocklist
 from wordchain.cleaning import clean, clean_all
+from wordchain.scanning import BREAK
 from wordchain.speech.balance import balanced
 from wordchain.speech.walk import text_of
-from wordchain.statistics.excerpts import BREAK, excerpt
+from wordchain.statistics.excerpts import excerpt
 from wordchain.storage.hashing import hash_of, hashes_of
 from wordchain.tokens import TEXT, Memo, positions
 

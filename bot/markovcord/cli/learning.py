@@ -19,7 +19,7 @@ from markovcord.folder import LOCAL, channel_id
 from markovcord.service.bulk import with_texts
 from markovcord.service.importing import Progress, Report, import_file
 from wordchain import evaluation, formats
-from wordchain.cleaning import clean
+from wordchain.cleaning import clean_all
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, Mode, Origin
 from wordchain.tokens import EVENTS, TEXT
@@ -131,4 +131,5 @@ async def evaluate(
 
 def _test_texts(path: Path, mode: Mode) -> Iterator[list[str]]:
     for _, messages in formats.read(path, mode=mode, skipped=Counter()):
-        yield [message.text if mode == "events" else clean(message.text)[0] for message in messages]
+        texts = [message.text for message in messages]
+        yield texts if mode == "events" else clean_all(texts)[0]

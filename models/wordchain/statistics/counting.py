@@ -8,7 +8,8 @@ import numpy as np
 
 from wordchain.batching import in_shifts
 from wordchain.chain import ANY_ORDER, START, Chain
-from wordchain.statistics.excerpts import BREAK, excerpt
+from wordchain.scanning import BREAK
+from wordchain.statistics.excerpts import excerpt
 from wordchain.tokens import EDGE, TEXT, Encoder, Phrase, Tokeniser
 
 _VOCABULARY = 30_000  # Words held at once while counting.

@@ -3,16 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.scanning import WORDS_ONLY, places
+from wordchain.scanning import BREAK, WORDS_ONLY, in_a_row, places
 from wordchain.tokens import EDGE, Phrase
-
-BREAK = "\0"
-"""A chunk that stands between two messages. Cleaned text never has it."""
 
 
 def excerpt(texts: list[str], phrase: Phrase) -> str:
     """The texts in a row, without most of the chunks that are neither part of the phrase nor next to it."""
-    data = f" {BREAK} ".join(["", *texts, ""]).encode()[1:]
+    data = in_a_row(texts)
     raw = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(raw == ord(" "))
     suspects = ends.searchsorted(_may_start(phrase[0], data))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wordchain.scanning import BREAK, in_a_row
 from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word, packed
 
 _PRIME, _SCATTER = 1_073_741_789, 663_608_941
@@ -40,7 +41,7 @@ _events = Encoder(EVENTS, _hash)
 _ODD = b"\x80"  # Stands for any byte that a plain word cannot hold.
 _FOLDED = re.sub(rb"[^a-z0-9'./-]", _ODD, bytes(range(256)).lower())
 _FIRST_BYTES = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(_LONGEST_PLAIN + 1)], np.uint64)
-_IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + "\0" for byte in range(256)])
+_IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + BREAK for byte in range(256)])
 _MARK_HASHES = np.array([_hash(chr(byte)) if chr(byte) in _TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
 
 
@@ -48,7 +49,7 @@ def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
     """The cleaned texts in a row, with one 0 before, between and after them."""
     if tokeniser is EVENTS:
         return _events.encode(texts)
-    return _hash_chunks(" \0 ".join(["", *texts, ""]).encode()[1:])
+    return _hash_chunks(in_a_row(texts))
 
 
 def _folded(data: bytes) -> NDArray[np.int8]:
@@ -62,7 +63,7 @@ def _folded(data: bytes) -> NDArray[np.int8]:
 def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
     """Nine chunks in ten are plain: a word such as "cat" or "can't", a mark, or the one and then the other.
 
-    Those are hashed where they lie. The odd ones go through the tokeniser. A NUL is a mark that stands for EDGE.
+    Those are hashed where they lie. The odd ones go through the tokeniser. BREAK is a mark that stands for EDGE.
     """
     raw = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(raw == ord(" "))

@@ -2,6 +2,7 @@
 
 import sqlite3
 from bisect import bisect_left
+from operator import attrgetter
 
 from wordchain.storage.pages import Page
 
@@ -9,6 +10,7 @@ _PAGES = "SELECT id, last, heads, tails, seqs FROM pages WHERE run = ?"
 _FIRST_REACHING = f"{_PAGES} AND last >= ? ORDER BY last, id LIMIT 1"
 _FINAL = f"{_PAGES} ORDER BY last DESC, id DESC LIMIT 1"
 _KEPT = 12  # Pages, of about 9 KB.
+_LAST = attrgetter("last")
 _NOWHERE = range(0)
 
 
@@ -17,7 +19,6 @@ class Run:
 
     def __init__(self, db: sqlite3.Connection, id: int, size: int) -> None:
         self._db, self.id, self.size = db, id, size
-        self._lasts: list[int] = []
         self._pages: list[Page] = []
 
     def locate(self, low: int, high: int) -> tuple[tuple[Page, ...], range]:
@@ -31,13 +32,12 @@ class Run:
 
     def _reaching(self, key: int) -> Page | None:
         """The first page that goes as far as the key."""
-        at = bisect_left(self._lasts, key)
+        at = bisect_left(self._pages, key, key=_LAST)
         if at < len(self._pages) and self._pages[at].first < key:
             return self._pages[at]
         if (row := self._db.execute(_FIRST_REACHING, (self.id, key)).fetchone()) is None:
             return None
         if len(self._pages) == _KEPT:
-            self._lasts, self._pages = [], []
+            self._pages.clear()
         self._pages.insert(at, page := Page(*row))
-        self._lasts.insert(at, page.last)
         return page
