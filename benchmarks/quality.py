@@ -8,8 +8,8 @@ from benchmarks.corpus import Corpus
 from benchmarks.measure import replies, table
 from tests.quoting import Quoting, bare_words, runs, spaced_words
 from wordchain import Message, Model
-from wordchain.cleaning import clean
-from wordchain.tokens import TEXT
+from wordchain.text.cleaning import clean
+from wordchain.text.tokens import TEXT
 
 _ENGINES = {"ours": 2500, "markovify": 100, "cobe": 100}  # Prompts of each kind.
 

@@ -9,9 +9,9 @@ from math import inf
 
 from markovcord.config import Config
 from markovcord.settings import Settings
-from wordchain.blocklist import Blocklist
-from wordchain.columns import Columns
+from wordchain.bulk.columns import Columns
 from wordchain.message import Author
+from wordchain.text.blocklist import Blocklist
 
 _blocklist = lru_cache(32)(Blocklist)
 

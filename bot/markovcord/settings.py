@@ -74,7 +74,7 @@ class SettingsFiles:
                 change(settings)
         return settings
 
-    def glance(self, server: int) -> Settings:
+    def get_cached(self, server: int) -> Settings:
         """As `get`, but cheap enough for every message: another process's change may take a moment to show."""
         until, settings = self._glances.get(server, (0, _DEFAULTS))
         if until < (now := time.monotonic()):

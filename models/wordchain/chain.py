@@ -10,12 +10,12 @@ from random import Random
 
 import numpy as np
 
-from wordchain.blocklist import NOTHING_BLOCKED, Blocklist
 from wordchain.message import Author, Message
 from wordchain.storage.keys import NO_SEQS, Seqs, among, distinct, step_range
-from wordchain.storage.span import Span
+from wordchain.storage.postings import Postings
 from wordchain.storage.store import Store
-from wordchain.tokens import EDGE, TEXT, Phrase, Tokeniser, is_word, positions
+from wordchain.text.blocklist import NOTHING_BLOCKED, Blocklist
+from wordchain.text.tokens import EDGE, TEXT, Phrase, Tokeniser, is_word, positions
 
 START: Phrase = (EDGE,)
 ANY_ORDER = Random()
@@ -25,7 +25,7 @@ _QUICK_DRAWS = 10  # Tries at random before going through every entry.
 _LINES_KEPT = 5000
 
 
-class Line:
+class TokenisedMessage:
     """A stored message, cut into tokens. Its keys have EDGE at both ends."""
 
     def __init__(self, store: Store, seq: int, message: Message) -> None:
@@ -44,7 +44,7 @@ class Line:
         return [0] if phrase == START else positions(phrase, self.keys)
 
 
-Step = tuple[Line, int]
+Step = tuple[TokenisedMessage, int]
 """A token, as its place in a line."""
 
 
@@ -61,8 +61,8 @@ class Chain:
         self.stores = [store for store in stores if store.tokeniser is self.tokeniser]
         self.blocklist, self.member = blocklist, member
         self._own = None if member is None else [_messages_by(store, member) for store in self.stores]
-        self._spans: dict[Phrase, tuple[int, list[Span]]] = {}
-        self._lines: dict[tuple[int, int], Line | None] = {}
+        self._spans: dict[Phrase, tuple[int, list[Postings]]] = {}
+        self._lines: dict[tuple[int, int], TokenisedMessage | None] = {}
         self._absent: set[Phrase] = set()
 
     def size(self) -> int:
@@ -90,7 +90,7 @@ class Chain:
         self._absent.add(phrase)
         return None
 
-    def lines(self, phrase: Phrase, rng: Random) -> Iterator[Line]:
+    def lines(self, phrase: Phrase, rng: Random) -> Iterator[TokenisedMessage]:
         """The line of every occurrence of the phrase, in random order."""
         spans = self._narrowest(phrase)
         for slot in _shuffled(sum(span.size for span in spans), rng):
@@ -117,7 +117,7 @@ class Chain:
             for number in range(len(self.stores))
         ]
 
-    def _line_in(self, spans: list[Span], slot: int) -> Line | None:
+    def _line_in(self, spans: list[Postings], slot: int) -> TokenisedMessage | None:
         """The slots of the stores' spans are numbered in a row."""
         number = 0
         while slot >= spans[number].size:
@@ -125,7 +125,7 @@ class Chain:
         seq = spans[number].slot(slot)
         return None if seq is None else self.line(number, seq)
 
-    def line(self, store_number: int, seq: int) -> Line | None:
+    def line(self, store_number: int, seq: int) -> TokenisedMessage | None:
         key = store_number, seq
         if key not in self._lines:
             if len(self._lines) > _LINES_KEPT:
@@ -133,22 +133,22 @@ class Chain:
             store = self.stores[store_number]
             message = store.message(seq)
             shown = message is not None and not self.blocklist.blocks(message.text)
-            self._lines[key] = Line(store, seq, message) if message and shown else None
+            self._lines[key] = TokenisedMessage(store, seq, message) if message and shown else None
         return self._lines[key]
 
-    def _lookup(self, phrase: Phrase) -> tuple[int, list[Span]]:
+    def _lookup(self, phrase: Phrase) -> tuple[int, list[Postings]]:
         """The phrase's span in each store, and their total size. A long phrase goes by its rarest triple."""
         if (known := self._spans.get(phrase)) is None:
             if len(phrase) > 3:
                 return min(map(self._lookup, triples(phrase)), key=lambda found: found[0])
             keys = step_range(phrase)
-            spans = [store.index.span(keys) for store in self.stores]
+            spans = [store.index.postings(keys) for store in self.stores]
             if self._own is not None:
                 spans = [span.within(own) for span, own in zip(spans, self._own, strict=True)]
             known = self._spans[phrase] = sum([span.size for span in spans]), spans
         return known
 
-    def _narrowest(self, phrase: Phrase) -> list[Span]:
+    def _narrowest(self, phrase: Phrase) -> list[Postings]:
         """As `_lookup`, but a long phrase is narrowed down by its next rarest triples too."""
         spans = self._lookup(phrase)[1]
         for triple in sorted(triples(phrase), key=self.frequency)[1:3]:

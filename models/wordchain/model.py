@@ -9,23 +9,23 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, Self
 from weakref import finalize
 
-from wordchain.batching import in_batches, in_shifts
+from wordchain.analysis import authorship, prediction
+from wordchain.analysis.prediction import Odds, Prediction
+from wordchain.analysis.surroundings import surroundings
+from wordchain.bulk.batching import in_batches, in_shifts
+from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.cleaning import MAX_LENGTH, clean, clean_all
-from wordchain.columns import Columns
 from wordchain.errors import InputError
+from wordchain.generate import replies
+from wordchain.generate.replies import POEM_LINES, Reply
 from wordchain.message import EVENT_SEPARATOR, Author, Message, author_named
-from wordchain.speech import replies
-from wordchain.speech.replies import POEM_LINES, Reply
-from wordchain.statistics import authorship, prediction
-from wordchain.statistics.prediction import Odds, Prediction
-from wordchain.statistics.surroundings import surroundings
-from wordchain.storage import upkeep
+from wordchain.storage import maintenance
 from wordchain.storage.store import Store
-from wordchain.tokens import EVENTS, TEXT, Tokeniser
+from wordchain.text.cleaning import MAX_LENGTH, clean, clean_all
+from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 
 if TYPE_CHECKING:
-    from wordchain.evaluation import Evaluation
+    from wordchain.analysis.evaluation import Evaluation
     from wordchain.pictures import Format
 
 Words = str | Sequence[str]
@@ -69,15 +69,15 @@ class Model:
         with self._store.writing():
             for parts in in_shifts(map(prepared, in_batches([items] if isinstance(items, str) else items, _length))):
                 learned += self._store.learn(parts, merge_limit=0)
-            upkeep.merge_runs(self._store)
+            maintenance.merge_runs(self._store)
         return learned
 
     def forget(self, *, author: Author | None = None, ids: Iterable[int] = ()) -> int:
         """Forget an author's messages, and those with these ids, exactly. Returns how many."""
         with self._store.writing():
             count = self._store.delete(ids) + (0 if author is None else self._store.forget_author(author_named(author)))
-        upkeep.compact(self._store)
-        upkeep.scrub(self._store)
+        maintenance.compact(self._store)
+        maintenance.scrub(self._store)
         return count
 
     def say(self, words: Words = "", *, order: Order = 2, author: Author | None = None, raw: bool = False) -> Reply:
@@ -116,7 +116,7 @@ class Model:
 
     def evaluate(self, test: Iterable[Words] | None = None) -> "Evaluation":
         """How well each order predicts the test items, or else a tenth of the model that is held out."""
-        from wordchain.evaluation import evaluate
+        from wordchain.analysis.evaluation import evaluate
 
         texts = (clean(item)[0] if isinstance(item, str) else _events(item) for item in test or ())
         batches = None if test is None else in_batches(texts)

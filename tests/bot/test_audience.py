@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovcord.plugin.audience import Audience, is_open
+from markovcord.plugin.permissions import Audience, is_open
 from tests.bot.harness import RUMOUR, SECRET
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, payloads
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from markovcord.commands.dispatch import TOOLS
+from markovcord.commands.registry import COMMANDS
 from markovcord.plugin import output
 from tests.bot.harness import MEMBERS, chat_log
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
@@ -50,7 +50,7 @@ async def test_every_tool_is_tested_here_and_synced(scene, fake):
     commands = {command["name"]: command for command in fake.commands}
     tools = commands["chain"]["options"]
     assert commands.keys() == {"markov", "chain"}
-    assert {tool["name"] for tool in tools} == TOOLS.keys() == (FOR_ANYONE | FOR_ADMINS).keys()
+    assert {tool["name"] for tool in tools} == COMMANDS.keys() == (FOR_ANYONE | FOR_ADMINS).keys()
     options = [option for command in [commands["markov"], *tools] for option in command["options"]]
     assert all(5 < len(each["description"]) <= 100 for each in [*tools, *options])
 

@@ -8,7 +8,7 @@ import pytest
 from tests.bot.harness import RUMOUR
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
-from wordchain.pool import MAX_OPEN
+from wordchain.storage.pool import MAX_OPEN
 
 
 async def test_messages_are_committed_unasked_and_privately(scene):

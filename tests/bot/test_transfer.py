@@ -6,7 +6,7 @@ import markovify
 import pytest
 
 from markovcord.commands import transfer
-from markovcord.plugin.place import DiscordPlace
+from markovcord.plugin.context import DiscordContext
 from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite
 from tests.sample import TEXTS
@@ -60,13 +60,13 @@ async def test_a_large_export_comes_in_parts_that_restore_the_counts(lively, fak
     whole = counts((await lively.export())[lively.channel])
     fake.max_upload = 20_000
     monkeypatch.setattr(transfer, "_ENVELOPE", 0)
-    monkeypatch.setattr(DiscordPlace, "upload_limit", 20_000 if is_limit_known else 80_000)
+    monkeypatch.setattr(DiscordContext, "upload_limit", 20_000 if is_limit_known else 80_000)
     parts = files_of(await lively.slash("chain export", author=OWNER_ID))
     assert len(parts) > 1 and all(name.endswith(f"-of-{len(parts)}.zip") for name in parts)
     await lively.forget("server")
     for name, blob in parts.items():
         await lively.admin("!chain import", files={name: blob})
-    fake.max_upload = DiscordPlace.upload_limit = 1 << 20
+    fake.max_upload = DiscordContext.upload_limit = 1 << 20
     assert counts((await lively.export())[lively.channel]) == whole
 
 
@@ -74,7 +74,7 @@ async def test_a_large_export_comes_in_parts_that_restore_the_counts(lively, fak
 async def test_an_export_that_cannot_be_sent_points_to_the_command_line(lively, fake, monkeypatch, limit):
     fake.max_upload = 1000
     monkeypatch.setattr(transfer, "_ENVELOPE", 0)
-    monkeypatch.setattr(DiscordPlace, "upload_limit", limit)
+    monkeypatch.setattr(DiscordContext, "upload_limit", limit)
     assert f"markovcord export --server {lively.guild}" in await lively.admin("!chain export")
     assert not files_of(fake.posts)
 

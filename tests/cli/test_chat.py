@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from markovcord.commands.dispatch import TOOLS
+from markovcord.commands.registry import COMMANDS
 
 
 def test_a_newcomers_first_minute_as_a_real_process(tmp_path):
@@ -24,7 +24,7 @@ def test_a_newcomers_first_minute_as_a_real_process(tmp_path):
 
 
 def test_every_tool_answers(cli):
-    for name in TOOLS:
+    for name in COMMANDS:
         code, out, _ = cli("chat", stdin=f"!chain {name}\n")
         assert code == 0
         assert out

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from nltk.lm import WittenBellInterpolated  # type: ignore[import-untyped]
 
-from wordchain import evaluation
+from wordchain.analysis import evaluation
+from wordchain.analysis.evaluation import Evaluation, Limit, evaluate
+from wordchain.analysis.smoothing import Counts, Vocabulary
 from wordchain.errors import InputError
-from wordchain.evaluation import Evaluation, Limit, evaluate
 from wordchain.message import EVENT_SEPARATOR
-from wordchain.smoothing import Counts, Vocabulary
-from wordchain.tokens import EVENTS
+from wordchain.text.tokens import EVENTS
 
 Step = tuple[tuple[str, ...], str]
 

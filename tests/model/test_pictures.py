@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image, ImageColor
 
-from wordchain.diagram import END, START, Arrow, Diagram
+from wordchain.analysis.diagram import END, START, Arrow, Diagram
 from wordchain.errors import InputError
 from wordchain.pictures import Format, draw_graph, draw_matrix, fonts, graph, lettering, matrix, right_to_left, shapes
 from wordchain.pictures.labels import label, percentage, readable

@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from wordchain import Message, StoreError
-from wordchain.columns import Columns
-from wordchain.pool import Pool
+from wordchain.bulk.columns import Columns
+from wordchain.storage.pool import Pool
 
 
 @pytest.fixture

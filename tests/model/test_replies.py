@@ -8,12 +8,12 @@ import pytest
 from tests.quoting import Quoting, bare_words, runs, spaced_words
 from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
+from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.columns import Columns
-from wordchain.speech.novelty import Novelty, plainly_quotes
-from wordchain.speech.walk import forms_of, plain_walk
+from wordchain.generate.novelty import Novelty, plainly_quotes
+from wordchain.generate.walk import forms_of, plain_walk
 from wordchain.storage.store import Store
-from wordchain.tokens import TEXT
+from wordchain.text.tokens import TEXT
 
 TRIPLES = {run for text in TEXTS for run in runs(("", *TEXT.keys(text), ""), 3)}
 VOCABULARY = sorted({word for text in TEXTS for word in TEXT.keys(text) if word.isalpha()})

@@ -14,13 +14,13 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from tests.quoting import runs
 from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model, StoreError
+from wordchain.analysis.counting import neighbours
+from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.columns import Columns
-from wordchain.statistics.counting import neighbours
-from wordchain.storage import index, upkeep
+from wordchain.storage import index, maintenance
 from wordchain.storage.hashing import hash_of
 from wordchain.storage.store import Store
-from wordchain.tokens import TEXT
+from wordchain.text.tokens import TEXT
 
 WORDS = ["a", "b", "c", ","]
 texts = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
@@ -85,7 +85,7 @@ class StoreAgainstCounting(RuleBasedStateMachine):
             found = {(*state, key): n for state in states for key, n in neighbours(chain, state).after.items()}
             assert found == expected
             assert len(self.store) == len(lines)
-        assert upkeep.problems(self.store) == []
+        assert maintenance.problems(self.store) == []
 
 
 TestStoreAgainstCounting = StoreAgainstCounting.TestCase
@@ -111,7 +111,7 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
         with store.writing():
             assert store.delete([id]) == 1
         del kept[id]
-    assert upkeep.problems(store) == []
+    assert maintenance.problems(store) == []
     pairs = Counter(pair for text in kept.values() for pair in pairwise(("", *TEXT.keys(text), "")))
     with store.reading():
         chain = Chain([store])
@@ -176,9 +176,9 @@ def test_a_damaged_index_is_found_and_rebuilt(store, damage):
     with store.writing():
         store.learn([Columns.of(CHAT)])
         store.db.execute(damage)
-    assert upkeep.problems(store)
-    upkeep.rebuild(store)
-    assert upkeep.problems(store) == []
+    assert maintenance.problems(store)
+    maintenance.rebuild(store)
+    assert maintenance.problems(store) == []
     assert len(store) == len(CHAT)
 
 
@@ -201,9 +201,9 @@ def test_more_than_the_index_holds_at_once_is_learned_whole_or_not_at_all(tmp_pa
         assert model.learn(texts) == len(texts)
         assert model.next("the end").next[0].count >= 500 * 25
     with closing(Store(tmp_path / "model.sqlite3")) as store:
-        assert upkeep.problems(store) == []
-        upkeep.rebuild(store)
-        assert (upkeep.problems(store), len(store)) == ([], len(texts))
+        assert maintenance.problems(store) == []
+        maintenance.rebuild(store)
+        assert (maintenance.problems(store), len(store)) == ([], len(texts))
 
 
 def test_a_search_finds_each_occurrence_once(store):

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wordchain.blocklist import Blocklist
-from wordchain.cleaning import clean, clean_all
-from wordchain.scanning import BREAK
-from wordchain.speech.balance import balanced
-from wordchain.speech.walk import text_of
-from wordchain.statistics.excerpts import excerpt
+from wordchain.analysis.excerpts import excerpt
+from wordchain.bulk.prefilter import BREAK
+from wordchain.generate.balance import balanced
+from wordchain.generate.walk import text_of
 from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.tokens import TEXT, Memo, positions
+from wordchain.text.blocklist import Blocklist
+from wordchain.text.cleaning import clean, clean_all
+from wordchain.text.tokens import TEXT, Memo, positions
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
 PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]

@@ -5,14 +5,14 @@ import pytest
 
 from tests.sample import CHAT
 from wordchain import InputError, Message, Model
-from wordchain.blocklist import Blocklist
+from wordchain.analysis.authorship import who
+from wordchain.analysis.diagram import END, START
+from wordchain.analysis.prediction import odds, predict
+from wordchain.analysis.surroundings import surroundings
+from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.columns import Columns
-from wordchain.diagram import END, START
-from wordchain.statistics.authorship import who
-from wordchain.statistics.prediction import odds, predict
-from wordchain.statistics.surroundings import surroundings
 from wordchain.storage.store import Store
+from wordchain.text.blocklist import Blocklist
 
 
 def counts(options):

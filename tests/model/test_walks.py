@@ -9,9 +9,9 @@ import pytest
 
 from tests.quoting import runs
 from wordchain import Message
+from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.columns import Columns
-from wordchain.speech.replies import raw_reply
+from wordchain.generate.replies import raw_reply
 from wordchain.storage.store import Store
 
 rng = Random(4)

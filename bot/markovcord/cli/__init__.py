@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from markovcord.cli import asking, bot, data, learning, options, terminal
+from markovcord.cli import bot, data, learning, options, query, terminal
 from markovcord.cli.console import warn
 from markovcord.exits import Exit, Failure
 from wordchain.errors import WordchainError
@@ -24,8 +24,8 @@ def app(**_: object) -> None:
 
 
 for work in (
-    *(bot.run, terminal.chat, learning.learn, asking.say, asking.poem, asking.next_, asking.odds, asking.who),
-    *(asking.graph, learning.evaluate, data.stats, data.export, data.forget, data.backup, data.check, bot.doctor),
+    *(bot.run, terminal.chat, learning.learn, query.say, query.poem, query.next_, query.odds, query.who),
+    *(query.graph, learning.evaluate, data.stats, data.export, data.forget, data.backup, data.check, bot.doctor),
 ):
     app.add_command(options.as_command(work))
 

@@ -14,11 +14,11 @@ from markovcord.commands.wording import counted, unfinished
 from markovcord.exits import Exit
 from markovcord.folder import channel_of
 from markovcord.service import erasure, maintenance
-from markovcord.service.asking import survey
-from markovcord.service.bulk import with_texts
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, Outcome
+from markovcord.service.exporting import with_texts
 from markovcord.service.importing import imports
+from markovcord.service.query import map_stores
 from wordchain.errors import InputError, StoreError
 from wordchain.formats import write_export
 from wordchain.message import Author, author_named
@@ -35,13 +35,13 @@ async def stats(target: Target, as_json: bool) -> None:
         members.update(author for author, _, _ in authors if author != NO_AUTHOR)
         return {
             "id": str(channel_of(store.path)),
-            "name": store.note("name"),
+            "name": store.metadata("name"),
             "messages": len(store),
             "tokens": sum(tokens for _, _, tokens in authors),
             "bytes": store.path.stat().st_size,
         }
 
-    found = await survey(service, [service.folder.store(target.server, id) for id in target.channels()], describe)
+    found = await map_stores(service, [service.folder.store(target.server, id) for id in target.channels()], describe)
     channels = list(found.values())
     totals = {name: sum(channel[name] for channel in channels) for name in ("messages", "tokens", "bytes")}
     imported = await imports(service, target.server, list(map(channel_of, found)))

@@ -16,13 +16,14 @@ from markovcord.cli.target import Target
 from markovcord.commands.wording import ANONYMOUS, counted, percent, skips
 from markovcord.exits import Exit
 from markovcord.folder import LOCAL, channel_id
-from markovcord.service.bulk import with_texts
+from markovcord.service.exporting import with_texts
 from markovcord.service.importing import Progress, Report, import_file
-from wordchain import evaluation, formats
-from wordchain.cleaning import clean_all
+from wordchain import formats
+from wordchain.analysis import evaluation
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, Mode, Origin
-from wordchain.tokens import EVENTS, TEXT
+from wordchain.text.cleaning import clean_all
+from wordchain.text.tokens import EVENTS, TEXT
 
 
 def reading_mode(prose: bool, events: bool) -> Mode:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from markovcord.folder import LOCAL, channel_id
-from markovcord.service.asking import Scope
 from markovcord.service.core import Service
+from markovcord.service.query import Scope
 from wordchain.errors import InputError
 from wordchain.message import author_named
 

@@ -17,8 +17,8 @@ import click
 from markovcord.cli import options
 from markovcord.cli.console import show, warn
 from markovcord.cli.learning import reading_mode
-from markovcord.commands import dispatch, speaking
-from markovcord.commands.place import Place, Refusal, Upload
+from markovcord.commands import generate, registry
+from markovcord.commands.context import CommandContext, Refusal, Upload
 from markovcord.commands.state import ChatState
 from markovcord.commands.wording import SMALL, counted
 from markovcord.config import Config
@@ -26,8 +26,8 @@ from markovcord.folder import LOCAL
 from markovcord.service.core import Service
 from markovcord.service.importing import import_file
 from wordchain import formats
-from wordchain.cleaning import MAX_LENGTH
 from wordchain.message import Author, Message, author_named
+from wordchain.text.cleaning import MAX_LENGTH
 
 SAMPLE = Path(__file__).parents[1] / "sample.jsonl"
 CHANNEL = 1
@@ -54,7 +54,7 @@ async def chat(config: Config, files: tuple[Path, ...], prose: bool, events: boo
                 await place.hear(line.strip())
 
 
-class Terminal(Place):
+class Terminal(CommandContext):
     server, channel, room, member = LOCAL, CHANNEL, CHANNEL, "you"
     is_admin, has_others = True, False
 
@@ -84,11 +84,11 @@ class Terminal(Place):
     async def hear(self, line: str) -> None:
         word, _, rest = line.partition(" ")
         if word.lower() in (self.prefix + "markov", "/markov"):
-            await dispatch.markov(self, rest)
+            await registry.markov(self, rest)
         elif word.lower() in (self.prefix + "chain", "/chain"):
-            await dispatch.chain(self, rest)
+            await registry.chain(self, rest)
         elif word.lower().rstrip(":,") == "@markovcord":
-            await dispatch.perform(self, speaking.converse, rest)
+            await registry.perform(self, generate.converse, rest)
         elif self.service.policy.is_command(line):
             warn(f"That looks like a command, so I did not learn it. Try {self.prefix}chain help.")
         elif len(line) > MAX_LENGTH:
@@ -96,8 +96,8 @@ class Terminal(Place):
         elif line and self.learns_in(CHANNEL):
             self.service.writer.learn(LOCAL, CHANNEL, Message(line, self.member, sent=time.time()))
             await self.service.writer.flush(LOCAL, CHANNEL)
-            if speaking.may_chime(self.state, self.settings, CHANNEL, self.member):
-                await speaking.chime(self, line)
+            if generate.may_chime(self.state, self.settings, CHANNEL, self.member):
+                await generate.chime(self, line)
 
     def may_hear(self, channel: int) -> bool:
         return True

@@ -2,18 +2,18 @@
 
 from io import BytesIO
 
-from markovcord.commands.place import Place, Refusal, Upload
+from markovcord.commands.context import CommandContext, Refusal, Upload
 from markovcord.commands.wording import code, unfinished
 from markovcord.service.erasure import Erasure, erase, erase_member
 from markovcord.settings import Settings
-from wordchain.blocklist import pieces
+from wordchain.text.blocklist import pieces
 
 MAX_BLOCKED, MAX_BLOCKED_LENGTH = 1000, 100
 
 _MOST_LISTED = 20  # More come as a file.
 
 
-def named_channels(place: Place, word: str) -> list[int]:
+def named_channels(place: CommandContext, word: str) -> list[int]:
     """The channel that an argument names, by default this one, or all. The member must be able to read them."""
     readable = place.readable()
     if word.lower() == "all":
@@ -26,7 +26,7 @@ def named_channels(place: Place, word: str) -> list[int]:
     return [channel]
 
 
-async def learn(place: Place, rest: str) -> str:
+async def learn(place: CommandContext, rest: str) -> str:
     choice, _, where = rest.partition(" ")
     if choice.lower() not in ("on", "off"):
         raise Refusal(f"Say `{place.prefix}chain learn on` or `off`, and then a channel or `all` if you like.")
@@ -51,7 +51,7 @@ async def learn(place: Place, rest: str) -> str:
     return f"Learning is on in {name}.{kept}"
 
 
-async def train(place: Place, where: str) -> str | None:
+async def train(place: CommandContext, where: str) -> str | None:
     if where.lower() == "stop":
         if await place.stop_training():
             return f"Stopped. `{place.prefix}chain train` carries on from there."
@@ -63,7 +63,7 @@ async def train(place: Place, where: str) -> str | None:
     return None
 
 
-async def chime(place: Place, amount: str) -> str:
+async def chime(place: CommandContext, amount: str) -> str:
     try:
         chance = 0 if amount.lower() == "off" else float(amount.removesuffix("%").replace(",", "."))
     except ValueError:
@@ -77,7 +77,7 @@ async def chime(place: Place, amount: str) -> str:
     return f"I will chime in on {chance:g}% of the messages I learn here, at most once in {seconds:g} seconds."
 
 
-async def block(place: Place, word: str) -> str | None:
+async def block(place: CommandContext, word: str) -> str | None:
     blocked = place.settings.blocked
     if not word:
         await _list_blocked(place, blocked)
@@ -90,7 +90,7 @@ async def block(place: Place, word: str) -> str | None:
     return "Blocked. I won't learn or use any message with that in it."
 
 
-async def _list_blocked(place: Place, blocked: list[str]) -> None:
+async def _list_blocked(place: CommandContext, blocked: list[str]) -> None:
     if len(blocked) <= _MOST_LISTED:
         await place.send_privately("Blocked in this server: " + (", ".join(map(code, blocked)) or "nothing."))
     else:
@@ -98,7 +98,7 @@ async def _list_blocked(place: Place, blocked: list[str]) -> None:
         await place.send_privately(f"This server blocks {len(blocked):,} words and phrases.", listing)
 
 
-async def unblock(place: Place, word: str) -> str:
+async def unblock(place: CommandContext, word: str) -> str:
     if pieces(word) not in map(pieces, place.settings.blocked):
         raise Refusal(f"This server has not blocked that. `{place.prefix}chain block` sends you the list.")
     await place.service.update(place.server, lambda settings: _set_blocked(settings, word, False))
@@ -109,7 +109,7 @@ def _set_blocked(settings: Settings, word: str, is_blocked: bool) -> None:
     settings.blocked = [entry for entry in settings.blocked if pieces(entry) != pieces(word)] + [word] * is_blocked
 
 
-async def forget(place: Place, target: str) -> None:
+async def forget(place: CommandContext, target: str) -> None:
     service, server = place.service, place.server
     member, channel = place.find_member(target), place.find_channel(target)
     if member is not None:

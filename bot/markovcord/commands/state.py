@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from markovcord.service.core import Service
 from markovcord.service.recent import Recent
-from wordchain.speech.replies import Source
+from wordchain.generate.replies import Source
 
 BURST = 10
 

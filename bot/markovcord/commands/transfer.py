@@ -6,13 +6,13 @@ from tempfile import TemporaryFile, gettempdir
 from typing import BinaryIO
 
 from markovcord.commands.admin import named_channels
-from markovcord.commands.place import Place, Refusal, TooLarge, Upload
+from markovcord.commands.context import CommandContext, Refusal, TooLarge, Upload
 from markovcord.commands.wording import ANONYMOUS, code, counted, skips, unfinished
 from markovcord.folder import channel_of
-from markovcord.service.asking import survey
-from markovcord.service.bulk import with_texts
 from markovcord.service.erasure import Erasure, erase
+from markovcord.service.exporting import with_texts
 from markovcord.service.importing import import_file, imports
+from markovcord.service.query import map_stores
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, Origin, TooManyParts, write_export_parts
 from wordchain.storage.schema import reporting
@@ -22,9 +22,9 @@ MAX_PARTS = 10
 _ENVELOPE = 64 * 1024  # Left for the rest of the request.
 
 
-async def export(place: Place, _: str) -> None:
+async def export(place: CommandContext, _: str) -> None:
     names, note = _stores(place), ""
-    sound = await survey(place.service, [place.service.folder.store(place.server, id) for id in names], len)
+    sound = await map_stores(place.service, [place.service.folder.store(place.server, id) for id in names], len)
     if faulty := names.keys() - set(map(channel_of, sound)):
         names = {id: name for id, name in names.items() if id not in faulty}
         note = f"\n⚠️ Left out, since I can't read my files on them: {' '.join(map(place.channel_label, faulty))}"
@@ -40,13 +40,13 @@ async def export(place: Place, _: str) -> None:
         ) from None
 
 
-def _stores(place: Place) -> dict[int, str | None]:
+def _stores(place: CommandContext) -> dict[int, str | None]:
     """The names of the channels that have a store, that the member can read and that the bot can still see."""
     stored = set(place.service.folder.channels(place.server))
     return {channel: name for channel, name in place.readable().items() if channel in stored and place.sees(channel)}
 
 
-async def _export(place: Place, names: dict[int, str | None], note: str, part_bytes: int) -> None:
+async def _export(place: CommandContext, names: dict[int, str | None], note: str, part_bytes: int) -> None:
     with reporting(Path(gettempdir())), ExitStack() as stack:
         parts: list[BinaryIO] = []
 
@@ -68,7 +68,7 @@ async def _export(place: Place, names: dict[int, str | None], note: str, part_by
             await place.send_privately(text * (number == 1), Upload(f"markovcord-{place.server}{suffix}.zip", part))
 
 
-async def import_(place: Place, rest: str) -> str:
+async def import_(place: CommandContext, rest: str) -> str:
     if rest.lower() == "undo":
         return await _undo(place)
     words = rest.split()
@@ -99,7 +99,7 @@ async def import_(place: Place, rest: str) -> str:
     return "\n".join(lines)
 
 
-async def _undo(place: Place) -> str:
+async def _undo(place: CommandContext) -> str:
     if not (found := await imports(place.service, place.server, list(_stores(place)))):
         raise Refusal("There is no import to undo.")
     outcome = await erase(place.service, place.server, Erasure("import", found[-1].label))

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import discord
 
-from markovcord.commands.members import notice
+from markovcord.commands.privacy import notice
 from markovcord.plugin.output import sending
 from markovcord.plugin.tasks import DISCORD_ERRORS
 from markovcord.service import bookmark

@@ -6,45 +6,47 @@ from collections.abc import Collection
 import discord
 from discord.abc import GuildChannel
 
-from markovcord.commands import dispatch, speaking
-from markovcord.plugin.audience import is_open
+from markovcord.commands import generate, registry
+from markovcord.plugin.components import Components
+from markovcord.plugin.context import DiscordContext
 from markovcord.plugin.messages import (
     Kind,
     as_learned,
-    home_of,
     is_private_thread,
     kind_of,
     kind_under,
     learns_in,
+    parent_channel_of,
     thread_of,
 )
-from markovcord.plugin.parts import Parts
-from markovcord.plugin.place import DiscordPlace
+from markovcord.plugin.permissions import is_open
 from markovcord.service.erasure import copies_of
 
 
 class MessageEvents:
-    def __init__(self, parts: Parts) -> None:
-        self._parts, self._bot, self._service, self._writer = parts, parts.bot, parts.service, parts.service.writer
+    def __init__(self, parts: Components) -> None:
+        self._components, self._bot, self._service, self._writer = parts, parts.bot, parts.service, parts.service.writer
 
     async def on_message(self, message: discord.Message) -> None:
         self.hear(message, await self._bot.get_prefix(message))
 
     def hear(self, message: discord.Message, prefixes: str | list[str]) -> None:
         room = message.channel
-        if (home := home_of(room)) is None:
+        if (home := parent_channel_of(room)) is None:
             return
         server, kind = home.guild.id, kind_under(prefixes, self._bot, self._service, message)
         settings = self._service.readable_settings(server)
         if settings and settings.learns_in(home.id, is_open(home)):
             if is_learned := kind is Kind.CHAT and not is_private_thread(room):
                 self._writer.learn(server, home.id, as_learned(message, thread_of(room)))
-            self._writer.saw(server, home.id, self._parts.follower.session(server), message.id)
-            if is_learned and speaking.may_chime(self._parts.state, settings, home.id, message.author.id):
-                self._parts.tasks.start("chime in", speaking.chime(self._place(message, home), message.content))
+            self._writer.saw(server, home.id, self._components.follower.session(server), message.id)
+            if is_learned and generate.may_chime(self._components.state, settings, home.id, message.author.id):
+                self._components.tasks.start("chime in", generate.chime(self._place(message, home), message.content))
         if kind is Kind.ADDRESSED:
             text = re.sub(rf"<@!?{home.guild.me.id}>", " ", message.content)
-            self._parts.tasks.start("answer", dispatch.perform(self._place(message, home), speaking.converse, text))
+            self._components.tasks.start(
+                "answer", registry.perform(self._place(message, home), generate.converse, text)
+            )
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         message, server, room = event.message, event.guild_id, event.channel_id
@@ -52,7 +54,7 @@ class MessageEvents:
             return
         if (kind := await kind_of(self._bot, self._service, message)) is Kind.AUTOMATIC:
             return
-        home = home_of(self._bot.get_channel(room))
+        home = parent_channel_of(self._bot.get_channel(room))
         with_text = kind is Kind.CHAT and home is not None and learns_in(self._service, home)
         edited = as_learned(message, None if home and home.id == room else room, with_text=with_text)
         for channel in self._holders(server, room):
@@ -74,9 +76,9 @@ class MessageEvents:
 
     def _holders(self, server: int, room: int) -> Collection[int]:
         """The channels whose stores may hold the room's messages. An archived thread is not cached, so: any."""
-        if home := home_of(self._bot.get_channel(room)):
+        if home := parent_channel_of(self._bot.get_channel(room)):
             return [home.id, *copies_of(self._service, server, home.id)]
         return self._service.channels(server)
 
-    def _place(self, message: discord.Message, home: GuildChannel) -> DiscordPlace:
-        return DiscordPlace(self._parts, message, home, self._parts.prefix)
+    def _place(self, message: discord.Message, home: GuildChannel) -> DiscordContext:
+        return DiscordContext(self._components, message, home, self._components.prefix)

@@ -6,7 +6,7 @@ import discord
 from discord.abc import GuildChannel
 from discord.ext import commands
 
-from markovcord.plugin.audience import is_open
+from markovcord.plugin.permissions import is_open
 from markovcord.service.core import Service
 from wordchain.message import Message
 
@@ -51,7 +51,7 @@ def as_learned(message: discord.Message, thread: int | None, *, with_text: bool 
     return Message(message.content if with_text else "", message.author.id, message.id, sent, thread, edited)
 
 
-def home_of(channel: object) -> GuildChannel | None:
+def parent_channel_of(channel: object) -> GuildChannel | None:
     """The channel whose store a channel or a thread uses."""
     if isinstance(channel, discord.Thread):
         return channel.parent

@@ -7,8 +7,8 @@ from typing import Any
 
 import discord
 
-from markovcord.commands.dispatch import attempt
-from markovcord.commands.place import Upload
+from markovcord.commands.context import Upload
+from markovcord.commands.registry import attempt
 from markovcord.plugin.tasks import DISCORD_ERRORS
 
 MAX_LENGTH = 2000

@@ -4,13 +4,13 @@ import discord
 from discord.abc import GuildChannel
 
 from markovcord.plugin import membership
-from markovcord.plugin.parts import Parts
+from markovcord.plugin.components import Components
 from markovcord.service.erasure import erase_deleted
 
 
 class ServerEvents:
-    def __init__(self, parts: Parts) -> None:
-        self._parts, self._service, self._follower, self._tasks = parts, parts.service, parts.follower, parts.tasks
+    def __init__(self, parts: Components) -> None:
+        self._components, self._service, self._follower, self._tasks = parts, parts.service, parts.follower, parts.tasks
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         await erase_deleted(self._service, event.guild_id, event.parent_id, event.thread_id)
@@ -50,19 +50,21 @@ class ServerEvents:
 
     async def replay(self) -> None:
         """Make up for the events that came before the cog was loaded."""
-        for guild in self._parts.bot.guilds:
+        for guild in self._components.bot.guilds:
             if not guild.unavailable:
                 await self.on_guild_available(guild)
-        if self._parts.bot.is_ready():
+        if self._components.bot.is_ready():
             await self.on_ready()
 
     async def _arrive(self, guild: discord.Guild, *, was_invited: bool) -> None:
-        await membership.arrive(self._service, guild, self._parts.prefix, was_invited=was_invited)
-        self._parts.trainer.resume(guild)
+        await membership.arrive(self._service, guild, self._components.prefix, was_invited=was_invited)
+        self._components.trainer.resume(guild)
         await self._follower.catch_up(guild.id)
 
     async def _find_removals(self) -> None:
-        await membership.find_removals(self._service, self._parts.bot, await self._parts.housekeeping.servers())
+        await membership.find_removals(
+            self._service, self._components.bot, await self._components.housekeeping.servers()
+        )
 
     async def _review(self, server: int) -> None:
         await self._follower.review(server, self._service.channels(server))

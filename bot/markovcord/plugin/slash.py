@@ -7,7 +7,7 @@ from typing import Any, Literal
 import discord
 from discord import Interaction, app_commands
 
-from markovcord.commands.dispatch import TOOLS
+from markovcord.commands.registry import COMMANDS
 
 Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
 Run = Callable[[Interaction, str, discord.Attachment | None], Awaitable[None]]
@@ -37,7 +37,7 @@ def spelled(*options: object) -> str:
 
 def _tool(name: str) -> Callable[[Any], "app_commands.Command[Any, ..., None]"]:
     def decorate(callback: Any) -> "app_commands.Command[Any, ..., None]":
-        description = TOOLS[name].summary + " (Manage Server)" * TOOLS[name].for_admins
+        description = COMMANDS[name].summary + " (Manage Server)" * COMMANDS[name].for_admins
         options = {option: _OPTIONS[option] for option in signature(callback).parameters if option in _OPTIONS}
         return app_commands.command(name=name, description=description)(app_commands.describe(**options)(callback))
 
@@ -48,7 +48,7 @@ class ChainGroup(app_commands.Group):
     def __init__(self, run: Run) -> None:
         super().__init__(name="chain", description="Tools, privacy and settings for /markov", guild_only=True)
         self._run = run
-        for name, tool in TOOLS.items():
+        for name, tool in COMMANDS.items():
             if not tool.arguments:
                 self.add_command(_tool(name)(self._plain(name)))
 

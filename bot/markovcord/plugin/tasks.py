@@ -8,7 +8,7 @@ import discord
 from discord.ext import tasks
 
 from markovcord.service.health import log, log_failure
-from wordchain.tasks import HeldTasks
+from wordchain.storage.tasks import HeldTasks
 
 DISCORD_ERRORS = discord.HTTPException, aiohttp.ClientError, OSError
 """How a request to Discord can fail."""

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 import discord
 from discord.ext import commands
 
-from markovcord.commands.place import Refusal
+from markovcord.commands.context import Refusal
 from markovcord.commands.wording import counted, duration
-from markovcord.plugin.following import Follower
+from markovcord.plugin.catch_up import Follower
+from markovcord.plugin.history import Reader, Source, sources_of, why_unreadable
 from markovcord.plugin.messages import thread_of
 from markovcord.plugin.output import editing, sending
-from markovcord.plugin.reading import Reader, Source, hindrance, sources_of
 from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks
 from markovcord.service import history
 from markovcord.service.core import Service
 from markovcord.service.history import DONE
 from markovcord.settings import Settings
 from wordchain.errors import StoreError, WordchainError
-from wordchain.tokens import TEXT
+from wordchain.text.tokens import TEXT
 
 REPORT_SECONDS = 4
 
@@ -125,7 +125,7 @@ class Trainer:
     async def _read_channel(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
         if (home := guild.get_channel(channel)) is None:
             raise Refusal("It has been deleted.")
-        if reason := hindrance(self._bot, self._service, home):
+        if reason := why_unreadable(self._bot, self._service, home):
             raise Refusal(reason)
         reader = Reader(self._bot, self._service, home)
         await self._service.writer.write(reader.path, lambda store: store.expect(TEXT), create=True)

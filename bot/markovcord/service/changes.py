@@ -8,13 +8,13 @@ from markovcord.policy import Policy
 from markovcord.service import bookmark
 from markovcord.service.corrections import Corrections
 from markovcord.settings import SettingsFiles
-from wordchain.batching import in_batches, in_shifts
-from wordchain.cleaning import clean_all
-from wordchain.columns import Columns
+from wordchain.bulk.batching import in_batches, in_shifts
+from wordchain.bulk.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.storage.store import Store
-from wordchain.tokens import TEXT
+from wordchain.text.cleaning import clean_all
+from wordchain.text.tokens import TEXT
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from markovcord.service.health import Health
 from markovcord.service.writer import Writer
 from markovcord.settings import Change, Settings, SettingsFiles
 from wordchain.errors import StoreError
-from wordchain.pool import Pool
+from wordchain.storage.pool import Pool
 
 
 class Service:
@@ -35,7 +35,7 @@ class Service:
     def readable_settings(self, server: int) -> Settings | None:
         """A server's settings or, with the trouble reported, None."""
         try:
-            return self.settings.glance(server)
+            return self.settings.get_cached(server)
         except StoreError as error:
             self.health.report(error.path, error)
             return None

@@ -16,7 +16,7 @@ from markovcord.service.core import Service
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
 from wordchain.message import Author, author_named
-from wordchain.storage import ledger, upkeep
+from wordchain.storage import import_log, maintenance
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
 
@@ -51,7 +51,7 @@ _FORGETTERS: dict[str, Callable[[Store, str], int]] = {
     "member": lambda store, member: store.forget_author(author_named(member)),
     "message": lambda store, ids: store.delete(map(int, ids.split(","))),
     "thread": lambda store, thread: store.forget(store.select("thread = ?", int(thread)), keep_ids=True),
-    "import": ledger.undo,
+    "import": import_log.undo,
 }
 
 
@@ -135,7 +135,7 @@ async def scrub(service: Service, path: Path, seconds: float = 0) -> None:
     deadline = time.monotonic() + seconds
     service.writer.unscrubbed.discard(path)
     try:
-        while path.exists() and not await service.pool.use(path, upkeep.scrub):
+        while path.exists() and not await service.pool.use(path, maintenance.scrub):
             if time.monotonic() > deadline:
                 raise StoreError(path, "another program is still reading the erased text")
             await asyncio.sleep(0.2)
@@ -153,7 +153,7 @@ async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
         count = await service.writer.write(path, lambda store: _FORGETTERS[erasure.kind](store, erasure.target))
     await scrub(service, path, _SCRUB_SECONDS)
     with suppress(StoreError):
-        await service.pool.use(path, upkeep.compact)
+        await service.pool.use(path, maintenance.compact)
     return count
 
 

@@ -41,7 +41,7 @@ async def train_on(service: Service, path: Path, page: Page, cursor: int) -> int
     """Learn the page, and keep the place of the next. Returns how many messages were new."""
 
     def apply(store: Store) -> int:
-        store.set_note(_cursor_name(page.thread), cursor)
+        store.set_metadata(_cursor_name(page.thread), cursor)
         return service.writer.apply(store, _changes(store, page, page.chat))
 
     return await service.writer.write(path, apply)
@@ -49,7 +49,7 @@ async def train_on(service: Service, path: Path, page: Page, cursor: int) -> int
 
 async def cursor(service: Service, path: Path, thread: int | None) -> int | None:
     """The oldest id that an unfinished pass has reached, or None if it has not begun."""
-    found: int | None = await service.pool.use(path, lambda store: store.note(_cursor_name(thread)))
+    found: int | None = await service.pool.use(path, lambda store: store.metadata(_cursor_name(thread)))
     return found
 
 

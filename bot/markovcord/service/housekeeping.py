@@ -12,7 +12,7 @@ from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, erase, scrub
 from markovcord.service.health import log
 from wordchain.errors import StoreError
-from wordchain.storage import upkeep
+from wordchain.storage import maintenance
 from wordchain.storage.schema import reporting
 
 GRACE_SECONDS = 7 * 86400
@@ -42,7 +42,7 @@ class Housekeeping:
         for path in list(service.writer.unscrubbed):
             with suppress(StoreError):
                 await scrub(service, path)
-                await service.pool.use(path, upkeep.compact)
+                await service.pool.use(path, maintenance.compact)
         await service.pool.release()
 
     async def before_stop(self) -> None:

@@ -19,20 +19,20 @@ import orjson
 
 from markovcord.folder import channel_id
 from markovcord.policy import sifted
-from markovcord.service.asking import survey
 from markovcord.service.core import Service
+from markovcord.service.query import map_stores
 from markovcord.settings import Settings
 from wordchain import formats
-from wordchain.batching import in_shifts
-from wordchain.cleaning import MAX_LENGTH, clean_all
-from wordchain.columns import Columns
+from wordchain.bulk.batching import in_shifts
+from wordchain.bulk.columns import Columns
 from wordchain.errors import InputError
 from wordchain.formats import Kind, Mode, Origin
 from wordchain.message import Message
-from wordchain.spool import Spool
-from wordchain.storage import ledger, upkeep
+from wordchain.storage import import_log, maintenance
+from wordchain.storage.spill import SpillFile
 from wordchain.storage.store import Store
-from wordchain.tokens import EVENTS, TEXT, Tokeniser
+from wordchain.text.cleaning import MAX_LENGTH, clean_all
+from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 
 Route = Callable[[Origin], int | str]
 """The channel that an origin's text goes to or, as a string, the reason why it is skipped."""
@@ -79,9 +79,11 @@ async def import_file(
     return job.report
 
 
-async def imports(service: Service, server: int, channels: list[int]) -> list[ledger.Import]:
+async def imports(service: Service, server: int, channels: list[int]) -> list[import_log.Import]:
     """What has been imported into these channels, oldest first."""
-    found = await survey(service, [service.folder.store(server, channel) for channel in channels], ledger.imports)
+    found = await map_stores(
+        service, [service.folder.store(server, channel) for channel in channels], import_log.imports
+    )
     return list({entry.label: entry for entry in sorted(entry for some in found.values() for entry in some)}.values())
 
 
@@ -90,7 +92,7 @@ class _Import:
         self._service, self._server, self._progress = service, server, progress
         self._piles: dict[int, _Pile] = {}
         self._stop = Event()
-        self.spool: Spool[Columns] = Spool()
+        self.spool: SpillFile[Columns] = SpillFile()
         self.report = Report()
 
     async def stage(self, path: Path, mode: Mode, route: Route) -> None:
@@ -174,8 +176,8 @@ class _Import:
 
         def begin(store: Store) -> int | None:
             store.expect(pile.tokeniser)
-            store.set_note("name", store.note("name") or pile.name)
-            return ledger.begin(store, pile.digest.hexdigest(), report.label, name)
+            store.set_metadata("name", store.metadata("name") or pile.name)
+            return import_log.begin(store, pile.digest.hexdigest(), report.label, name)
 
         def admitted(staged: Columns) -> Columns:
             self._progress.written(len(staged))
@@ -188,8 +190,8 @@ class _Import:
             return store.learn(map(admitted, parts), batch=batch, merge_limit=0)
 
         def finish(store: Store) -> None:
-            upkeep.merge_runs(store)
-            ledger.finish(store, batch or 0)
+            maintenance.merge_runs(store)
+            import_log.finish(store, batch or 0)
 
         if (batch := await service.writer.write(path, begin, create=True)) is None:
             report.skipped["already imported"] += pile.size

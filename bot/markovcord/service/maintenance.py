@@ -8,7 +8,7 @@ from markovcord.folder import DataFolder
 from markovcord.service.core import Service
 from markovcord.settings import write_settings
 from wordchain.errors import InputError, StoreError
-from wordchain.storage import upkeep
+from wordchain.storage import maintenance
 from wordchain.storage.schema import reporting
 
 
@@ -41,10 +41,10 @@ async def back_up(service: Service, target: Path) -> tuple[int, list[StoreError]
 async def check(service: Service, path: Path, *, repair: bool) -> tuple[list[str], bool]:
     """What is wrong with a store, and whether it has been put right. Repair changes only the index and the totals."""
     try:
-        problems = await service.pool.use(path, upkeep.problems)
+        problems = await service.pool.use(path, maintenance.problems)
         if problems and repair:
-            await service.pool.use(path, upkeep.rebuild)
-            return problems, not await service.pool.use(path, upkeep.problems)
+            await service.pool.use(path, maintenance.rebuild)
+            return problems, not await service.pool.use(path, maintenance.problems)
     except StoreError as error:
         return [error.cause], False
     return problems, False
@@ -53,7 +53,7 @@ async def check(service: Service, path: Path, *, repair: bool) -> tuple[list[str
 async def _copy(service: Service, server: int, path: Path, target: Path) -> bool:
     """Returns whether it was a store."""
     if path.suffix == ".sqlite3":
-        await service.pool.use(path, lambda store: upkeep.back_up(store, target))
+        await service.pool.use(path, lambda store: maintenance.back_up(store, target))
         return True
     if path.exists():
         write_settings(target, service.settings.get(server))

@@ -17,9 +17,9 @@ from markovcord.service.health import Health, log, log_failure
 from markovcord.settings import SettingsFiles
 from wordchain.errors import StoreError
 from wordchain.message import Message
-from wordchain.pool import Pool
+from wordchain.storage.pool import Pool
 from wordchain.storage.store import Store
-from wordchain.tasks import HeldTasks
+from wordchain.storage.tasks import HeldTasks
 
 T = TypeVar("T")
 
@@ -131,8 +131,8 @@ class Writer:
         """One transaction, at once."""
 
         def noting_erasure(store: Store) -> tuple[T, bool]:
-            before = store.note("forgotten")
-            return work(store), store.note("forgotten") != before
+            before = store.metadata("forgotten")
+            return work(store), store.metadata("forgotten") != before
 
         with self._health.watching(path):
             if create:

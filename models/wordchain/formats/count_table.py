@@ -14,8 +14,8 @@ from zlib import crc32
 import numpy as np
 
 from wordchain.formats import markers
-from wordchain.spool import Spool, scratch_database
-from wordchain.tokens import Memo
+from wordchain.storage.spill import SpillFile, scratch_database
+from wordchain.text.tokens import Memo
 
 PILE_CHARACTERS = 120_000
 PILE_LINES = 30_000  # A pile with more distinct lines is sorted on disk.
@@ -29,7 +29,7 @@ _TAB, _BREAK = b"\t", b"\n"  # JSON strings hold neither.
 def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | None, characters: int) -> None:
     """`characters` is the texts' rough total length. Every text must hold a word."""
     piles = characters // PILE_CHARACTERS + 1
-    with closing(Spool[bytes]()) as spool:
+    with closing(SpillFile[bytes]()) as spool:
         for words in _words(texts, separator):
             _deal(spool, words, piles)
         counts = (block for pile in range(piles) for block in _counted(spool.read(pile)))
@@ -59,7 +59,7 @@ def _words(texts: Iterable[list[str]], separator: str | None) -> Iterator[list[b
         yield words
 
 
-def _deal(spool: Spool[bytes], run: list[bytes], piles: int) -> None:
+def _deal(spool: SpillFile[bytes], run: list[bytes], piles: int) -> None:
     words, hashes = np.empty(len(run), object), np.empty(len(run), np.int64)
     for at in range(0, len(run), 50_000):
         piece = words[at : at + 50_000] = run[at : at + 50_000]

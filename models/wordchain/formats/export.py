@@ -13,7 +13,7 @@ from wordchain.errors import WordchainError
 from wordchain.formats import manifest
 from wordchain.formats.count_table import write_table
 from wordchain.message import EVENT_SEPARATOR
-from wordchain.spool import Spool
+from wordchain.storage.spill import SpillFile
 
 _FULL = 0.93  # Parts are aimed at this share of their limit, so that few need a second try.
 _LUCK = 10_000  # More messages can happen to compress a little smaller, but not by this many bytes.
@@ -103,7 +103,7 @@ class _Snapshot:
         self.messages = self.characters = 0
         self._server = server
         self._blocks: list[_Block] = []
-        self._texts: Spool[list[str]] = Spool()
+        self._texts: SpillFile[list[str]] = SpillFile()
 
     def take(self, channels: Sequence[ExportChannel]) -> None:
         for channel in channels:

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import chain, pairwise
 from typing import Any
 
-from wordchain.batching import batched
+from wordchain.bulk.batching import batched
 from wordchain.formats import fields
 from wordchain.formats.batches import Batch, Kind, Origin
 from wordchain.formats.json_stream import JsonStream, TooLarge
@@ -15,7 +15,7 @@ from wordchain.formats.steps import Row
 from wordchain.formats.text import messages_from
 from wordchain.formats.walks import walks
 from wordchain.message import EVENT_SEPARATOR, Message
-from wordchain.spool import Spool
+from wordchain.storage.spill import SpillFile
 
 _NOT_A_ROW = "this is not a state and the counts of its next words. Save the model again with markovify's to_json()."
 
@@ -102,7 +102,7 @@ def _large_row(stream: JsonStream) -> Iterator[Row]:
 
 def _compiled(stream: JsonStream) -> Iterator[tuple[str, Any]]:
     parts = stream.items()
-    with closing(Spool[list[str]]()) as words:
+    with closing(SpillFile[list[str]]()) as words:
         _expect(parts, True)
         for piece in batched(stream.values(), _PIECE):
             words.add(0, piece)

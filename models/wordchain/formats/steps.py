@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem
 from wordchain.formats.vocabulary import BEGIN, END, Numbers, Vocabulary
-from wordchain.spool import Spool
+from wordchain.storage.spill import SpillFile
 
 Row = tuple[list[str], dict[str, int]]
 """A state, and the counts of some or all of the words that follow it."""
@@ -49,7 +49,7 @@ class Steps:
     def __init__(self) -> None:
         self.total = 0
         self.file: IO[bytes] = io.BytesIO()
-        self._edges: Spool[Records] = Spool()
+        self._edges: SpillFile[Records] = SpillFile()
         self._edge_count = 0
         self._random = np.random.default_rng(0)
 
@@ -65,7 +65,7 @@ class Steps:
             raise Problem(TOO_LONG if walks else UNBALANCED)
         if self.total * STEP.size > _IN_MEMORY:
             self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        with closing(Spool[Records]()) as links:
+        with closing(SpillFile[Records]()) as links:
             for block in self._links():
                 _deal(links, block, block["step"] // _RANGE)
             for pile, first in enumerate(range(0, self.total, _RANGE)):
@@ -121,7 +121,7 @@ class Steps:
     def _links(self) -> Iterator[Records]:
         """Share the states out among piles that fit in memory, then pair off the steps in each."""
         piles = self._edge_count // BLOCK + 1
-        with closing(Spool[Records]()) as arriving, closing(Spool[Records]()) as leaving:
+        with closing(SpillFile[Records]()) as arriving, closing(SpillFile[Records]()) as leaving:
             for edges in self._edges.read(0):
                 side = _side(edges, "a", "b")
                 _deal(leaving, side, side["state"] % piles)
@@ -178,7 +178,7 @@ def _at(side: Records, ends: Numbers, slots: Numbers) -> tuple[NDArray[np.intp],
     return edge, side["first"][edge] + (ends[edge] - 1 - slots)
 
 
-def _deal(spool: Spool[Records], records: Records, piles: NDArray[Any]) -> None:
+def _deal(spool: SpillFile[Records], records: Records, piles: NDArray[Any]) -> None:
     records, sizes = records.take(piles.astype(np.uint16).argsort(kind="stable")), np.bincount(piles)
     for pile, share in enumerate(np.split(records, sizes.cumsum()[:-1])):
         if len(share):

@@ -7,7 +7,7 @@ import orjson
 from numpy.typing import NDArray
 
 from wordchain.formats import fields, markers
-from wordchain.spool import scratch_database
+from wordchain.storage.spill import scratch_database
 
 Numbers = NDArray[np.int64]
 BEGIN, END = 0, 1

@@ -12,7 +12,7 @@ from wordchain.formats import limits
 from wordchain.formats.problems import Problem
 from wordchain.formats.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Row, Steps
 from wordchain.formats.vocabulary import END, Numbers, Vocabulary
-from wordchain.spool import Spool
+from wordchain.storage.spill import SpillFile
 
 Loops = dict[tuple[str, str], list[str]]
 """The steps that no walk took, as the words still to be said after each state."""
@@ -20,7 +20,7 @@ Loops = dict[tuple[str, str], list[str]]
 
 def walks(rows: Iterable[Row]) -> Iterator[list[list[str]]]:
     """The walks in blocks, each walk a list of words."""
-    with closing(Vocabulary()) as vocabulary, closing(Spool[tuple[Numbers, list[int]]]()) as spool:
+    with closing(Vocabulary()) as vocabulary, closing(SpillFile[tuple[Numbers, list[int]]]()) as spool:
         with closing(Steps()) as steps:
             steps.load(rows, vocabulary)
             walker = _Walker(steps)

@@ -7,12 +7,12 @@ and bends only between rows, so it cannot run through a state or another arrow's
 import math
 from itertools import pairwise
 
-from wordchain.diagram import Arrow, Diagram
+from wordchain.analysis.diagram import Arrow, Diagram
 from wordchain.pictures import fonts, layers
 from wordchain.pictures.labels import Label, label, percentage
 from wordchain.pictures.rows import GAP, Slot, arrange, link, straighten
 from wordchain.pictures.shapes import BACKGROUND, FIGURE, LINE, MARGIN, Box, Line, Picture, Point, Polygon, Shape, Text
-from wordchain.tokens import Phrase
+from wordchain.text.tokens import Phrase
 
 _ROOM = 760  # With more width than this, the type is too small on a phone.
 _NARROWEST = 480

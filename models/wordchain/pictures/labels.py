@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import regex
 
-from wordchain.diagram import END, START
+from wordchain.analysis.diagram import END, START
 from wordchain.pictures import fonts
 from wordchain.pictures.shapes import BACKGROUND, END_FILL, FOCUS, START_FILL, STATE, TEXT, Box, Shape, Text
-from wordchain.tokens import Phrase
+from wordchain.text.tokens import Phrase
 
 _SIZE = 32
 _LINE_HEIGHT = 38

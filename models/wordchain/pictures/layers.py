@@ -3,8 +3,8 @@
 import random
 from collections.abc import Mapping
 
-from wordchain.diagram import END, START, Diagram
-from wordchain.tokens import Phrase
+from wordchain.analysis.diagram import END, START, Diagram
+from wordchain.text.tokens import Phrase
 
 _TRIES = 30
 _LAYER_COST = 2  # One more layer is as bad as this many arrows growing by a layer.

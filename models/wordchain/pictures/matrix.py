@@ -1,6 +1,6 @@
 """A diagram as a table: a row for each state, and a column for each token that can come next."""
 
-from wordchain.diagram import END, START, Arrow, Diagram
+from wordchain.analysis.diagram import END, START, Arrow, Diagram
 from wordchain.pictures import fonts
 from wordchain.pictures.labels import label, percentage
 from wordchain.pictures.shapes import FIGURE, MARGIN, MUTED, PANEL, TEXT, Box, Picture, Shape, Text

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.scanning import BREAK, in_a_row
-from wordchain.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word, packed
+from wordchain.bulk.prefilter import BREAK, in_a_row
+from wordchain.text.tokens import EDGE, EVENTS, TEXT, Encoder, Memo, Tokeniser, is_word, packed
 
 _PRIME, _SCATTER = 1_073_741_789, 663_608_941
 _TRAILING_MARKS = ",:.?!;)"

@@ -10,13 +10,13 @@ from itertools import product
 
 import numpy as np
 
-from wordchain.batching import batched
+from wordchain.bulk.batching import batched
 from wordchain.storage import pages
 from wordchain.storage.keys import NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.merging import drained
 from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE
-from wordchain.storage.runs import Run
-from wordchain.storage.span import Span
+from wordchain.storage.postings import Postings
+from wordchain.storage.segments import Segment
 from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
@@ -32,10 +32,10 @@ class Index:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._runs = [Run(db, *row) for row in db.execute("SELECT id, size FROM runs ORDER BY id")]
+        self._runs = [Segment(db, *row) for row in db.execute("SELECT id, size FROM runs ORDER BY id")]
 
-    def span(self, keys: KeyRange) -> Span:
-        span, (low, high) = Span(self._db), keys
+    def postings(self, keys: KeyRange) -> Postings:
+        span, (low, high) = Postings(self._db), keys
         for run in self._runs:
             ends, middle = run.locate(low, high)
             for page in ends:
@@ -75,7 +75,7 @@ class Index:
             touched.update(middle, [page.id for page in ends])
         for page in touched:
             self._remove_from_page(page, gone)
-        self._runs = [Run(self._db, run.id, run.size) for run in self._runs]
+        self._runs = [Segment(self._db, run.id, run.size) for run in self._runs]
 
     def rewrite(self, without: Seqs = NO_SEQS) -> None:
         """Merge all the runs into one, leaving out these messages. The quicker way to remove very many."""
@@ -110,5 +110,5 @@ class Index:
             insert(self._db, "pages", ((page, run, *columns) for page, columns in packed))
             written += len(piece.keys)
         self._db.execute(f"DELETE FROM runs WHERE id {IN_LIST}", (listed(old),))
-        self._runs[start:] = [Run(self._db, run, written)] if written else []
+        self._runs[start:] = [Segment(self._db, run, written)] if written else []
         insert(self._db, "runs", [(run, written)] if written else [])

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.tokens import EDGE, Phrase, Tokeniser
+from wordchain.text.tokens import EDGE, Phrase, Tokeniser
 
 KeyRange = tuple[int, int]  # Both ends included.
 Seqs = NDArray[np.uint32]

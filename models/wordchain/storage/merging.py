@@ -11,7 +11,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from wordchain.batching import batched
+from wordchain.bulk.batching import batched
 from wordchain.storage import pages
 from wordchain.storage.keys import NO_ENTRIES, Entries, Seqs
 from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE

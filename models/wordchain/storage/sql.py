@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from wordchain.batching import batched
+from wordchain.bulk.batching import batched
 
 T = TypeVar("T")
 

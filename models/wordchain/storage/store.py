@@ -11,16 +11,16 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import orjson
 
-from wordchain.batching import HANDFUL, batched, gathered
-from wordchain.columns import Columns
+from wordchain.bulk.batching import HANDFUL, batched, gathered
+from wordchain.bulk.columns import Columns
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
 from wordchain.storage.keys import Entries, Seqs, entries_of
-from wordchain.storage.span import Span
+from wordchain.storage.postings import Postings
 from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
-from wordchain.tokens import EVENTS, TEXT, Tokeniser
+from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ class Store:
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
-        return EVENTS if self.note("tokeniser") == EVENTS.name else TEXT
+        return EVENTS if self.metadata("tokeniser") == EVENTS.name else TEXT
 
     def remembered(self, key: object, compute: Callable[[], T]) -> T:
         """The result of a slow reading, kept until the store changes or another is asked for."""
@@ -76,17 +76,17 @@ class Store:
 
     # Small facts kept beside the messages
 
-    def note(self, name: str) -> Any:
+    def metadata(self, name: str) -> Any:
         row = self.db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def set_note(self, name: str, value: int | str | None) -> None:
+    def set_metadata(self, name: str, value: int | str | None) -> None:
         if value is None:
             self.db.execute("DELETE FROM notes WHERE name = ?", (name,))
         else:
             self.db.execute("REPLACE INTO notes VALUES (?, ?)", (name, value))
 
-    def _add_to_note(self, name: str, amount: int) -> None:
+    def _add_to_metadata(self, name: str, amount: int) -> None:
         self.db.execute(
             "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2", (name, amount)
         )
@@ -94,7 +94,7 @@ class Store:
     # Reading
 
     def __len__(self) -> int:
-        return self.note("messages") or 0
+        return self.metadata("messages") or 0
 
     def authors(self) -> list[tuple[Author, int, int]]:
         """Each author with their numbers of messages and tokens."""
@@ -105,7 +105,7 @@ class Store:
         row = self.db.execute(query, (seq,)).fetchone()
         return Message(*row) if row else None
 
-    def texts(self, span: Span) -> Iterator[list[str]]:
+    def texts(self, span: Postings) -> Iterator[list[str]]:
         """Each message of the span, once."""
         is_wanted = np.zeros(self.last_seq() + 1 if span.size else 0, bool)
         for seqs in filter(len, span.blocks()):
@@ -152,7 +152,7 @@ class Store:
                 raise InputError(
                     f"This model holds {self.tokeniser.name}. Learn {tokeniser.name} into another channel."
                 )
-            self.set_note("tokeniser", tokeniser.name)
+            self.set_metadata("tokeniser", tokeniser.name)
             self.tokeniser = tokeniser
 
     def learn(self, parts: Iterable[Columns], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
@@ -208,7 +208,7 @@ class Store:
         messages, tokens = [(sign * np.bincount(whose, weights)).astype(int).tolist() for weights in (None, sizes)]
         names = [NO_AUTHOR if author is None else author for author in numbers]
         insert(self.db, "authors", zip(names, messages, tokens, strict=True), _ADD_TO_AUTHOR)
-        self._add_to_note("messages", sign * len(seqs))
+        self._add_to_metadata("messages", sign * len(seqs))
         return entries
 
     # Forgetting
@@ -235,7 +235,7 @@ class Store:
         if not are_few:
             self.index.rewrite(without=seqs)
         self.db.execute("DELETE FROM authors WHERE messages = 0")
-        self._add_to_note("forgotten", len(seqs))
+        self._add_to_metadata("forgotten", len(seqs))
         return before - len(self)
 
     def _blank(self, seqs: str, keep_ids: bool) -> list[tuple[int, str, Author | None]]:

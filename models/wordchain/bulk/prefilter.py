@@ -1,0 +1,44 @@
+"""Searching many texts at once, so that only the few that matter get a closer look."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+BREAK = "\0"
+"""A chunk that stands between two messages. Cleaned text never has it."""
+
+WORDS_ONLY = re.sub(rb"[^a-z0-9]", b" ", bytes(range(256)).lower())
+"""A table that leaves letters, in lower case, and digits, and turns the rest into spaces."""
+
+
+def in_a_row(texts: Sequence[str]) -> bytes:
+    """Cleaned texts with a BREAK before, between and after them. Every chunk ends in a space."""
+    return f" {BREAK} ".join(["", *texts, ""]).encode()[1:]
+
+
+def places(needle: bytes, data: bytes) -> NDArray[np.intp]:
+    """Where the needle starts."""
+    raw, room = np.frombuffer(data, np.uint8), max(0, len(data) - len(needle) + 1)
+    found = raw[:room] == needle[0]
+    for offset, byte in enumerate(needle[1:], 1):
+        found &= raw[offset : offset + room] == byte
+    return np.flatnonzero(found)
+
+
+class Prefilter:
+    """Catches texts by what they hold. It reads every character beyond ASCII as a question mark."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
+        self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
+        self.beyond_ascii: list[int] = np.flatnonzero(~np.fromiter(map(str.isascii, texts), bool)).tolist()
+        """The places of the texts that have such a character."""
+
+    def holding(self, needles: Iterable[bytes], table: bytes | None = None) -> set[int]:
+        """The places of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
+        data = self._data.translate(table) if table else self._data
+        found = (self._starts.searchsorted(places(needle, data), "right").tolist() for needle in needles)
+        return set(chain.from_iterable(found))

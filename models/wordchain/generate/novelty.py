@@ -1,0 +1,175 @@
+"""The rule on quoting, checked against every message in the chain's stores.
+
+A reply is not a learned message, and holds no whole message of more than six words. The longest run it shares
+with any one message is at most 12 words and at most 70% of it, though 3 words are always allowed.
+Case and punctuation make no difference.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from wordchain.chain import Chain, TokenisedMessage, triples
+from wordchain.generate.walk import Walk, keys_of
+from wordchain.storage.index import Index
+from wordchain.storage.keys import OPENING_WORDS, opening_range, step_range, straddle_range
+from wordchain.text.tokens import Phrase, is_word, positions
+
+ALWAYS_ALLOWED, LONGEST_RUN = 3, 12
+
+_PART = re.compile(r"\w+")
+_FEW = 3  # Suspects that are quicker to read than to narrow down.
+_COMMON = 400  # Messages with a triple.
+
+
+def _allowance(words: int) -> int:
+    return max(ALWAYS_ALLOWED, min(LONGEST_RUN, words * 7 // 10))
+
+
+def plainly_quotes(walk: Walk) -> bool:
+    """Whether it stays too long with one of its own messages. That is quick to tell, and half of all walks do."""
+    keys = keys_of(walk)
+    words = list(accumulate(map(is_word, keys), initial=0))
+    allowed, end = _allowance(words[-1]), 0
+    while end < len(walk):
+        (line, at), start = walk[end], end
+        theirs, shift = line.keys, at - end
+        while start and start + shift and keys[start - 1] == theirs[start + shift - 1]:
+            start -= 1
+        while end < len(keys) and end + shift < len(theirs) and keys[end] == theirs[end + shift]:
+            end += 1
+        if words[end] - words[start] > allowed:
+            return True
+    return False
+
+
+class _Counting:
+    """One way to count: what each word counts for."""
+
+    def __init__(self, sizes: Sequence[int], total: int | None = None) -> None:
+        self._sums = list(accumulate(sizes, initial=0))
+        self._allowed = _allowance(total or self._sums[-1])
+
+    def end(self, start: int, allowed: int | None = None) -> int:
+        """Where a run from `start` first counts for more than is allowed."""
+        return bisect_right(self._sums, self._sums[start] + (allowed or self._allowed))
+
+
+class _Holders:
+    """The messages that may hold three words in a row."""
+
+    def __init__(self, index: Index, triple: Phrase) -> None:
+        self._direct, self._straddling = index.postings(step_range(triple)), index.postings(straddle_range(triple))
+        self.size = self._direct.size + self._straddling.size
+
+    @cached_property
+    def seqs(self) -> set[int]:
+        return {*self._direct, *self._straddling}
+
+
+class Novelty:
+    def __init__(self, chain: Chain) -> None:
+        self._chain = Chain(chain.stores)  # Other members' and hidden messages must not be quoted either.
+        self._holders: dict[tuple[int, Phrase], _Holders] = {}
+
+    def is_new(self, forms: list[str], sources: Sequence[TokenisedMessage]) -> bool:
+        """`sources`, the lines that it was made from, are the likeliest to be quoted and the cheapest to check."""
+        keys = list(map(self._chain.tokeniser.key, forms))
+        words = tuple(filter(is_word, keys))
+        spaced = _Counting(_spaced_sizes(forms, keys), total=sum(form.startswith(" ") for form in forms))
+        runs = list(_forbidden_runs(words, spaced))
+        if not words or any(len(run) < 3 for run in runs):
+            return False
+        if any(_is_retold(line, words) or any(positions(run, line.words) for run in runs) for line in sources):
+            return False
+        return not any(
+            any(self._is_shared(store, run) for run in runs) or self._holds_a_message(store, words, spaced)
+            for store in range(len(self._chain.stores))
+        )
+
+    def _is_shared(self, store: int, run: Phrase) -> bool:
+        holders = self._cheapest_first(store, run)
+        suspects = next(holders).seqs
+        while suspects and (more := next(holders, None)):
+            if len(suspects := suspects & more.seqs) <= _FEW:
+                break
+        return any(positions(run, line.words) for line in self._lines(store, suspects))
+
+    def _cheapest_first(self, store: int, run: Phrase) -> Iterator[_Holders]:
+        """For each triple of the run. Its two ends have the least in common, and a common triple is slow to read."""
+        first, *others = triples(run)
+        common = []
+        for triple in (first, *reversed(others)):
+            if (holders := self._holders.get((store, triple))) is None:
+                holders = self._holders[store, triple] = _Holders(self._chain.stores[store].index, triple)
+            if holders.size <= _COMMON:
+                yield holders
+            else:
+                common.append(holders)
+        yield from sorted(common, key=lambda holders: holders.size)
+
+    def _holds_a_message(self, store: int, words: Phrase, spaced: _Counting) -> bool:
+        index = self._chain.stores[store].index
+        spans = (index.postings(opening_range(part)) for part in _possible_messages(words, spaced))
+        seqs = (seq for span in spans if span.size for seq in span)
+        return any(_is_retold(line, words) for line in self._lines(store, seqs))
+
+    def _lines(self, store: int, seqs: Iterable[int]) -> Iterator[TokenisedMessage]:
+        return filter(None, (self._chain.line(store, seq) for seq in seqs))
+
+
+def _is_spelled(word: str) -> bool:
+    """False for emoji and emoticons."""
+    return word[0].isalnum() or (len(word) > 2 and word[-2:].isalnum())
+
+
+def _spelled(words: Phrase) -> Phrase:
+    return tuple(filter(_is_spelled, words)) or words
+
+
+def _possible_messages(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+    """The stretches that might be, or begin with, a message that must not be said whole."""
+    yield from {words, _spelled(words)}
+    for start in range(len(words)):
+        if start and len(words) - start >= OPENING_WORDS:
+            yield words[start:]
+        ends = range(spaced.end(start, OPENING_WORDS - 1), min(start + OPENING_WORDS - 1, len(words)) + 1)
+        yield from (words[start:end] for end in ends)  # Long only by their lone marks.
+
+
+def _is_retold(line: TokenisedMessage, words: Phrase) -> bool:
+    """Whether the words are the line but for smileys, or hold all of a line that anyone might count as long."""
+    theirs, ours = _spelled(line.words), _spelled(words)
+    is_long = max(len(theirs) + 1, line.message.text.count(" ") + 1) >= OPENING_WORDS
+    return bool(theirs) and (theirs == ours or (is_long and bool(positions(theirs, ours))))
+
+
+def _forbidden_runs(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+    """From each word, the shortest run that would be too long to share.
+
+    People count words in several ways: "apt-get" is one or two, and a smiley or a lone dash is one or none.
+    The rule holds under each of them.
+    """
+    parts = [1 if word.isalnum() else len(_PART.findall(word)) for word in words]
+    countings = [_Counting([1] * len(words)), _Counting(list(map(_is_spelled, words))), _Counting(parts)]
+    for start in range(len(words)):
+        end = max(min(counting.end(start) for counting in countings), start + ALWAYS_ALLOWED + 1)
+        if (end := min(end, spaced.end(start))) > len(words):
+            return
+        yield words[start:end]
+
+
+def _spaced_sizes(forms: list[str], keys: list[str]) -> list[int]:
+    """Between spaces, lone marks count as a word too. They may be shared along with the word on either side."""
+    sizes: list[int] = []
+    chunks = 0  # Begun since the last word.
+    for form, key in zip([*forms, " "], [*keys, "end"], strict=True):
+        chunks += form.startswith(" ")
+        if is_word(key):
+            if sizes:
+                sizes[-1] += max(0, chunks - 1)
+            sizes.append(chunks)
+            chunks = 0
+    return sizes[:-1]

@@ -1,0 +1,117 @@
+"""Read a prompt: which of its words the chain knows, and which of those to build on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+
+from wordchain.chain import Chain
+from wordchain.errors import InputError
+from wordchain.generate.novelty import LONGEST_RUN
+from wordchain.message import EVENT_SEPARATOR
+from wordchain.text.cleaning import MAX_LENGTH, clean
+from wordchain.text.tokens import TEXT, UNSPACED, Phrase, is_word
+
+ALL_USED = 5
+"""Up to this many known words are all used. A longer prompt gives its `TELLING` most telling ones."""
+TELLING = 3
+
+_MAX_TERMS = 60
+_IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
+
+
+class Term(NamedTuple):
+    """A word of the prompt. In a script without spaces it may be several tokens."""
+
+    typed: str
+    keys: Phrase
+
+
+@dataclass(frozen=True)
+class Prompt:
+    phrase: Phrase  # All of it, without punctuation at its ends.
+    known: list[Term]
+    unknown: list[Term]
+
+
+def tokens_of(chain: Chain, text: str) -> list[tuple[str, str]]:
+    """The forms and keys of what a user typed, read as learning would read it. Events are separated by spaces."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"That is {len(text):,} characters long. The limit is {MAX_LENGTH:,}.")
+    tokeniser = chain.tokeniser
+    if tokeniser is TEXT:
+        text = clean(text)[0]
+    else:
+        text = EVENT_SEPARATOR.join(filter(None, text.split(EVENT_SEPARATOR if EVENT_SEPARATOR in text else None)))
+    return list(zip(tokeniser.forms(text), tokeniser.keys(text), strict=True)) if text else []
+
+
+def read_prompt(chain: Chain, text: str) -> Prompt:
+    """Blocked words are left out altogether, so that nothing echoes them."""
+    tokens = tokens_of(chain, text)
+    places = [at for at, (_, key) in enumerate(tokens) if is_word(key)]
+    phrase = tuple(key for _, key in tokens[places[0] : places[-1] + 1]) if places else ()
+    known: dict[Phrase, Term] = {}
+    unknown: dict[Phrase, Term] = {}
+    for term in _terms(chain, tokens[: 4 * _MAX_TERMS]):
+        if len(known) + len(unknown) < _MAX_TERMS and not chain.blocklist.blocks(term.typed):
+            (known if chain.knows(term.keys) else unknown).setdefault(term.keys, term)
+    echoed = [] if chain.blocklist.blocks(text) else list(unknown.values())
+    return Prompt(phrase, list(known.values()), echoed)
+
+
+def most_telling(chain: Chain, terms: list[Term], limit: int) -> list[Term]:
+    """The rarest terms, in the order they were typed. A word seen only once is often a typo, and hard to join."""
+
+    def dullness(term: Term) -> float:
+        frequency = chain.frequency(term.keys)
+        return (frequency if frequency > 1 else 4) / min(len(term.typed), 6) ** 2
+
+    chosen = sorted(terms, key=dullness)[:limit]
+    return [term for term in terms if term in chosen]
+
+
+def merged(chain: Chain, seeds: list[Phrase], typed: Phrase) -> list[Phrase]:
+    """Seeds that were typed side by side, and that the chain knows side by side, as one."""
+    result = seeds[:1]
+    for seed in seeds[1:]:
+        both = result[-1] + seed
+        if " ".join(both) in " ".join(typed) and chain.knows(both):
+            result[-1] = both
+        else:
+            result.append(seed)
+    return result
+
+
+def _terms(chain: Chain, tokens: list[tuple[str, str]]) -> Iterator[Term]:
+    for unspaced, group in groupby(tokens, lambda token: chain.tokeniser is TEXT and bool(_IS_UNSPACED(token[1]))):
+        if not unspaced:
+            yield from (Term(form.strip(), (key,)) for form, key in group if is_word(key))
+            continue
+        stretches: list[list[tuple[str, str]]] = []
+        for token in group:
+            if not stretches or token[0].startswith(" "):
+                stretches.append([])
+            stretches[-1].append(token)
+        for stretch in stretches:
+            yield from _known_stretches(chain, stretch)
+
+
+def _known_stretches(chain: Chain, tokens: list[tuple[str, str]]) -> list[Term]:
+    """Unspaced text has no marked words, so take its longest known stretches. Failing any, it is one term."""
+
+    def term(start: int, end: int) -> Term:
+        forms, keys = zip(*tokens[start:end], strict=True)
+        return Term("".join(forms).strip(), keys)
+
+    terms, start = [], 0
+    while start < len(tokens):
+        end = start + 1
+        while end < min(len(tokens), start + LONGEST_RUN // 2) and chain.knows(term(start, end + 1).keys):
+            end += 1
+        if len((found := term(start, end)).typed) > 1:
+            terms.append(found)
+        start = end
+    return terms or [term(0, len(tokens))]

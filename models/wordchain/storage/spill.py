@@ -1,0 +1,34 @@
+"""Scratch space on disk, for work that must not grow in memory."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+def scratch_database() -> sqlite3.Connection:
+    """A private database whose file has no name, so that even a crash leaves no text behind."""
+    db = sqlite3.connect("", check_same_thread=False)
+    db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000")
+    return db
+
+
+class SpillFile(Generic[T]):
+    """Numbered piles of values. A pile gives its values back in the order they were added."""
+
+    def __init__(self) -> None:
+        self._db = scratch_database()
+        self._db.execute("PRAGMA cache_size = -2000")
+        self._db.executescript("CREATE TABLE items (pile INTEGER, item BLOB); CREATE INDEX piles ON items (pile)")
+
+    def add(self, pile: int, item: T) -> None:
+        self._db.execute("INSERT INTO items VALUES (?, ?)", (pile, pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
+
+    def read(self, pile: int) -> Iterator[T]:
+        for (item,) in self._db.execute("SELECT item FROM items WHERE pile = ? ORDER BY rowid", (pile,)):
+            yield pickle.loads(item)
+
+    def close(self) -> None:
+        self._db.close()

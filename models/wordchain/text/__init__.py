@@ -1,0 +1,1 @@
+"""The rules of text: what a token is, what is never stored, and what is blocked."""
