@@ -4,8 +4,9 @@ Drawing a random occurrence of a pair and reading the token beside it is a step 
 in either direction, with every continuation weighted by its count.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -51,15 +52,24 @@ Step = tuple[TokenisedMessage, int]
 class Chain:
     """A view of some stores, for the length of one read transaction on each.
 
-    A message that holds a blocked word is not there. Given a member, only their messages are.
+    A message that holds a blocked word is not there, and nor is one that `is_hidden` picks out. Given a member, only
+    their messages are. With `weights`, each store has that share of the draws, whatever its size.
     """
 
     def __init__(
-        self, stores: Sequence[Store], blocklist: Blocklist = NOTHING_BLOCKED, member: Author | None = None
+        self,
+        stores: Sequence[Store],
+        blocklist: Blocklist = NOTHING_BLOCKED,
+        member: Author | None = None,
+        *,
+        is_hidden: Callable[[Store, Message], bool] | None = None,
+        weights: Mapping[Path, float] | None = None,
     ) -> None:
         self.tokeniser: Tokeniser = stores[0].tokeniser if stores else TEXT
         self.stores = [store for store in stores if store.tokeniser is self.tokeniser]
         self.blocklist, self.member = blocklist, member
+        self._is_hidden = is_hidden
+        self._message_weights = [weights[store.path] / max(1, len(store)) for store in self.stores] if weights else None
         self._own = None if member is None else [_messages_by(store, member) for store in self.stores]
         self._spans: dict[Phrase, tuple[int, list[Postings]]] = {}
         self._lines: dict[tuple[int, int], TokenisedMessage | None] = {}
@@ -82,7 +92,7 @@ class Chain:
         if not total or phrase in self._absent:
             return None
         for _ in range(_QUICK_DRAWS):
-            line = self._line_in(spans, int(rng.random() * total))
+            line = self._line_in(spans, self._random_slot(spans, total, rng))
             if line and (places := line.find(phrase)):
                 return line, places[int(rng.random() * len(places))]
         for line in self.lines(phrase, rng):
@@ -117,6 +127,13 @@ class Chain:
             for number in range(len(self.stores))
         ]
 
+    def _random_slot(self, spans: list[Postings], total: int, rng: Random) -> int:
+        if self._message_weights is None:
+            return int(rng.random() * total)
+        chances = [span.size * weight for span, weight in zip(spans, self._message_weights, strict=True)]
+        (number,) = rng.choices(range(len(spans)), chances)
+        return sum(span.size for span in spans[:number]) + rng.randrange(spans[number].size)
+
     def _line_in(self, spans: list[Postings], slot: int) -> TokenisedMessage | None:
         """The slots of the stores' spans are numbered in a row."""
         number = 0
@@ -132,9 +149,18 @@ class Chain:
                 self._lines.clear()
             store = self.stores[store_number]
             message = store.message(seq)
-            shown = message is not None and not self.blocklist.blocks(message.text)
-            self._lines[key] = TokenisedMessage(store, seq, message) if message and shown else None
+            is_shown = message is not None and self._is_shown(store, message)
+            self._lines[key] = TokenisedMessage(store, seq, message) if message and is_shown else None
         return self._lines[key]
+
+    def _is_shown(self, store: Store, message: Message) -> bool:
+        if self._is_hidden and self._is_hidden(store, message):
+            return False
+        return not self.blocklist.blocks(message.text)
+
+    def postings(self, phrase: Phrase) -> list[Postings]:
+        """For each store, the index's entries for the phrase. They include hidden messages and hash collisions."""
+        return self._lookup(phrase)[1]
 
     def _lookup(self, phrase: Phrase) -> tuple[int, list[Postings]]:
         """The phrase's span in each store, and their total size. A long phrase goes by its rarest triple."""
