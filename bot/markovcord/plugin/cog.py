@@ -11,7 +11,7 @@ from markovcord.commands import registry
 from markovcord.config import Config
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
-from markovcord.plugin.message_events import MessageEvents
+from markovcord.plugin.listeners import MessageEvents
 from markovcord.plugin.messages import parent_channel_of
 from markovcord.plugin.output import sending
 from markovcord.plugin.server_events import ServerEvents
