@@ -40,10 +40,10 @@ class Policy:
     def admit(self, settings: Settings, messages: Columns, skipped: Counter[str]) -> Columns:
         """The messages that may be stored. One with a blocked word keeps only its id, so that an edit can mend it."""
         if settings.opted_out or settings.erased:
-            now = time.time()
             barred = settings.erased | dict.fromkeys(settings.opted_out, inf)  # Until when, by member.
             said = zip(map(str, messages.author), messages.sent, strict=True)
-            is_welcome = [author not in barred or (sent or now) > barred[author] for author, sent in said]
+            # A message with no date may be one of those that were erased.
+            is_welcome = [author not in barred or (sent or 0) > barred[author] for author, sent in said]
             messages = sifted(messages, is_welcome, skipped, "from members who opted out or were erased")
         if self._config.retention_days:
             oldest = self.oldest_kept()

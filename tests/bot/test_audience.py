@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovcord.plugin.permissions import Audience, is_open
+from markovcord.plugin.permissions import Audience, is_public
+from markovcord.settings import Settings
 from tests.bot.harness import RUMOUR, SECRET
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, payloads
 
@@ -59,14 +60,14 @@ def test_the_rule_is_exactly_what_permissions_for_says_of_every_member(granted, 
         for member in every_possible_member(guild)
         if here.permissions_for(member).view_channel
     )
-    assert Audience(here).may_hear(source) == expected
-    assert is_open(source) == source.permissions_for(guild.default_role).view_channel
+    assert Audience(here, Settings()).may_hear(source) == expected
+    assert is_public(Settings(), source) == (source.permissions_for(guild.default_role).value & needed == needed)
 
 
 def test_two_harmless_roles_can_shut_someone_out_together():
     here = {GUILD: (0, VIEW), 1: (VIEW, 0)}
     guild = build([VIEW | HISTORY, 0, 0, 0, 0], (here, {}), ({2: (0, VIEW)}, {}), ({2: (0, VIEW), 1: (VIEW, 0)}, {}))
-    audience = Audience(guild.get_channel(100))
+    audience = Audience(guild.get_channel(100), Settings())
     assert [audience.may_hear(guild.get_channel(id)) for id in (101, 102)] == [False, True]
 
 

@@ -67,7 +67,7 @@ class DiscordContext(CommandContext):
 
     @cached_property
     def _audience(self) -> permissions.Audience:
-        return permissions.Audience(self._home)
+        return permissions.Audience(self._home, self.settings)
 
     def may_hear(self, channel: int) -> bool:
         source = self._guild.get_channel(channel)

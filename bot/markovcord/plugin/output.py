@@ -17,6 +17,12 @@ CONFIRM_SECONDS = 60.0
 _MASS_MENTION = re.compile(r"@(?=everyone|here)")
 
 
+def is_own_sentence(message: discord.Message) -> bool:
+    """Whether a message of the bot's is one of its sentences. Each has a button to ask for another."""
+    buttons = [button for row in message.components for button in getattr(row, "children", ())]
+    return any((button.custom_id or "").startswith("markovcord:again:") for button in buttons)
+
+
 def editing(text: str) -> dict[str, Any]:
     """Arguments for editing a message."""
     text = _MASS_MENTION.sub("@\u200b", text)

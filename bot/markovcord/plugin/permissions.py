@@ -1,4 +1,4 @@
-"""Who may hear what: the one rule that keeps a channel's text among those who can read it."""
+"""Who may hear what: the one rule that keeps a channel's text among those who can read it. Doubt means no."""
 
 from functools import lru_cache, reduce
 from operator import or_
@@ -8,65 +8,103 @@ import discord
 from discord import Permissions
 from discord.abc import GuildChannel
 
+from markovcord.settings import Access, Location, Settings
+
 _VIEW = Permissions(view_channel=True).value
 _ADMINISTRATOR = Permissions(administrator=True).value
 _TO_READ = {"View Channel": _VIEW, "Read Message History": Permissions(read_message_history=True).value}
 _TO_READ_VOICE = _TO_READ | {"Connect": Permissions(connect=True).value}
 _RELEVANT = sum(_TO_READ_VOICE.values())
 _SPOILER_CHANNEL = 1 << 21
+_OBFUSCATED_NAME = "___hidden___"
 
 Overwrite = tuple[int, int]  # Allowed, denied.
 _NONE: Overwrite = (0, 0)
 
 
-class _Effect(NamedTuple):
-    """All that a member's roles, or their own overwrites, do to two channels. A further role can only add bits."""
-
-    granted: int = 0
-    allowed_here: int = 0
-    denied_here: int = 0
-    allowed_there: int = 0
-    denied_there: int = 0
-
-    def only(self, here: int, there: int) -> "_Effect":
-        return _Effect(
-            *(bits & mask for bits, mask in zip(self, (here | there, here, here, there, there), strict=True))
-        )
-
-
 class Audience:
     """Everyone who can view a channel, as permissions stand now."""
 
-    def __init__(self, here: GuildChannel) -> None:
-        self._here, self._overwrites = here, _overwrites(here)
-        self._roles = {role.id: role.permissions for role in here.guild.roles}
-        self._grants = {id: role.value & _RELEVANT for id, role in self._roles.items() if not role.administrator}
+    def __init__(self, here: GuildChannel, settings: Settings) -> None:
+        self._here, self._settings = here, settings
+        self._granted = _granted(here.guild)
+        self._access = self._access_to(here)
 
     def may_hear(self, source: GuildChannel) -> bool:
-        """Whether they can all read `source`, with its history."""
+        """Whether the text of `source` may be used in front of them."""
+        if not self.could_share(source):
+            return False
+        if source.id == self._here.id and location_of(source).look_up(self._settings.learning, False):
+            return True  # `learn on` accepts that some who view a channel cannot read its history.
+        return is_shared(self._settings, source) or not self._anyone_is_shut_out(source)
+
+    def could_share(self, source: GuildChannel) -> bool:
+        """Whether nothing stands in the way but who can read `source`."""
+        # Discord replaces the overwrites of a channel that the bot cannot view, so its audience is unknown.
+        if source.guild.id != self._here.guild.id or not is_visible(self._here) or not is_visible(source):
+            return False
         if source.id == self._here.id:
             return True
-        return (
-            source.guild.id == self._here.guild.id
-            and source.permissions_for(source.guild.me).view_channel
-            and (_is_age_restricted(self._here) or not _is_age_restricted(source))
-            and not _is_spoiler(source)
-            and not self._anyone_is_shut_out(source)
-        )
+        return (_is_age_restricted(self._here) or not _is_age_restricted(source)) and not _is_spoiler(source)
+
+    def roles_shut_out(self, source: GuildChannel) -> list[int]:
+        """The roles that can leave their holder able to view this channel and not to read `source`."""
+        guild, here, there = source.guild, self._access, self._access_to(source)
+
+        def is_shut_out(*roles: int) -> bool:
+            can_view = _held(guild.id, here, roles) & _VIEW
+            return bool(can_view and _reading_bits(source) & ~_held(guild.id, there, roles))
+
+        if is_shut_out():
+            return [guild.id]
+        roles = [role for role in self._granted if role != guild.id]
+        if alone := list(filter(is_shut_out, roles)):
+            return alone
+        # In a gated server it takes two: one role to get in, and one that is denied.
+        denied = [role for role in roles if there.role_overwrites.get(role, _NONE)[1]]
+        return [role for role in denied if any(is_shut_out(role, other) for other in roles)]
+
+    def _access_to(self, channel: GuildChannel) -> Access:
+        return Access(self._granted, *_overwrites(channel))
 
     def _anyone_is_shut_out(self, source: GuildChannel) -> bool:
-        guild, near, far = source.guild, self._overwrites, _overwrites(source)
-        if guild.id not in self._grants:  # Everyone is an administrator.
-            return False
+        effects = _effects(source.guild, self._access, self._access_to(source))
+        return effects is not None and any(_may_lack(_VIEW, bit, *effects) for bit in _needed(source).values())
 
-        def effect(id: int) -> _Effect:
-            return _Effect(self._grants.get(id, 0), *near.get(id, _NONE), *far.get(id, _NONE))
 
-        named = near.keys() | far.keys()
-        roles = {effect(id) for id in (named & self._grants.keys()) - {guild.id}}
-        roles.update(map(_Effect, {granted for id, granted in self._grants.items() if id not in named}))
-        members = frozenset(map(effect, named - self._roles.keys() - {guild.me.id, guild.owner_id}))
-        return any(_may_lack(bit, effect(guild.id), frozenset(roles), members) for bit in _needed(source).values())
+def location_of(channel: GuildChannel) -> Location:
+    return Location(channel.id, channel.category_id)
+
+
+def learns_in(settings: Settings, channel: GuildChannel) -> bool:
+    return settings.is_learning(location_of(channel), is_public(settings, channel))
+
+
+def is_open(channel: GuildChannel) -> bool:
+    return role_can_read(channel.guild.id, channel)
+
+
+def is_public(settings: Settings, channel: GuildChannel) -> bool:
+    """Whether @everyone, or a role that the admins count as everyone, can read it with its history."""
+    return any(role_can_read(role, channel) for role in (channel.guild.id, *settings.public_roles))
+
+
+def role_can_read(role_id: int, channel: GuildChannel) -> bool:
+    """For a member with no other role. This is asked for every message, and `permissions_for` is slow."""
+    guild = channel.guild
+    if (role := guild.get_role(role_id)) is None:
+        return False
+    granted = guild.default_role.permissions.value | role.permissions.value
+    if granted & _ADMINISTRATOR:
+        return role_id == guild.id  # A role that has become an administrator's must not make every channel public.
+    overwrites = {each.id: (each.allow, each.deny) for each in channel._overwrites if each.id in (guild.id, role_id)}
+    held = _resolve(granted, overwrites.get(guild.id, _NONE), overwrites.get(role_id, _NONE))
+    return not _reading_bits(channel) & ~held
+
+
+def is_visible(channel: GuildChannel) -> bool:
+    """Whether the bot can view it, and so has its true overwrites and hears its deletes."""
+    return channel.name != _OBFUSCATED_NAME and channel.permissions_for(channel.guild.me).view_channel
 
 
 def lacking(channel: GuildChannel, member: discord.Member) -> list[str]:
@@ -75,44 +113,126 @@ def lacking(channel: GuildChannel, member: discord.Member) -> list[str]:
     return [name for name, bit in _needed(channel).items() if not held & bit]
 
 
-def is_open(channel: GuildChannel) -> bool:
-    """Whether @everyone can view it. That is asked for every message, and `permissions_for` is slow."""
-    everyone = channel.guild.default_role
-    held = granted = everyone.permissions.value
-    for each in channel._overwrites:
-        if each.id == everyone.id:
-            held = _resolve(granted, (each.allow, each.deny))
-    return bool(held & _VIEW or granted & _ADMINISTRATOR)
+def access_to(channel: GuildChannel) -> Access:
+    """A record of who can read the channel now, without the roles that make no difference."""
+    granted = _granted(channel.guild)
+    to_everyone = granted.get(channel.guild.id, _RELEVANT)
+    beyond_that = {role: bits for role, bits in granted.items() if bits & ~to_everyone}
+    return Access({channel.guild.id: to_everyone} | beyond_that, *_overwrites(channel))
+
+
+def is_shared(settings: Settings, channel: GuildChannel) -> bool:
+    """Whether an admin has shared it, or its category, and it has been restricted no further."""
+    then = location_of(channel).look_up(settings.shared, None)
+    return then is not None and not is_narrower(channel, then)
+
+
+def is_narrower(channel: GuildChannel, then: Access) -> bool:
+    """Whether anyone could have lost a permission to read the channel since the record was made."""
+    effects = _effects(channel.guild, then, access_to(channel))
+    return effects is not None and any(_may_lack(bit, bit, *effects) for bit in _needed(channel).values())
+
+
+class _Effect(NamedTuple):
+    """All that a member's roles, or their own overwrites, do to two channels. A further role can only add bits."""
+
+    granted_here: int = 0
+    allowed_here: int = 0
+    denied_here: int = 0
+    granted_there: int = 0
+    allowed_there: int = 0
+    denied_there: int = 0
+
+    def only(self, here: int, there: int) -> "_Effect":
+        return _Effect(*(bits & here for bits in self[:3]), *(bits & there for bits in self[3:]))
+
+
+def _effects(
+    guild: discord.Guild, here: Access, there: Access
+) -> tuple[_Effect, frozenset[_Effect], frozenset[_Effect]] | None:
+    """Those of @everyone, of the other roles and of single members. None if everyone is an administrator."""
+    if guild.default_role.permissions.administrator:
+        return None
+
+    def of_role(role: int) -> _Effect:
+        return _Effect(
+            here.granted.get(role, 0),
+            *here.role_overwrites.get(role, _NONE),
+            there.granted.get(role, 0),
+            *there.role_overwrites.get(role, _NONE),
+        )
+
+    def of_member(member: int) -> _Effect:
+        return _Effect(0, *here.member_overwrites.get(member, _NONE), 0, *there.member_overwrites.get(member, _NONE))
+
+    overwritten = here.role_overwrites.keys() | there.role_overwrites.keys()
+    plain = {(bits, there.granted.get(role, 0)) for role, bits in here.granted.items() if role not in overwritten}
+    roles = {of_role(role) for role in overwritten - {guild.id}}
+    roles.update(_Effect(granted_here=bits_here, granted_there=bits_there) for bits_here, bits_there in plain)
+    members = (here.member_overwrites.keys() | there.member_overwrites.keys()) - {guild.me.id, guild.owner_id}
+    return of_role(guild.id), frozenset(roles), frozenset(map(of_member, members))
 
 
 @lru_cache(1024)
-def _may_lack(bit: int, everyone: _Effect, roles: frozenset[_Effect], members: frozenset[_Effect]) -> bool:
-    """Whether someone could view here and lack a permission there.
+def _may_lack(
+    bit_here: int, bit_there: int, everyone: _Effect, roles: frozenset[_Effect], members: frozenset[_Effect]
+) -> bool:
+    """Whether someone could hold one permission here and lack the other there.
 
     Members are not known, so this tries every combination of roles, with each member's overwrites and with none.
     """
-    combinations = {_Effect(everyone.granted)}
-    for role in {role.only(_VIEW, bit) for role in roles}:
+    combinations = {_Effect(granted_here=everyone.granted_here, granted_there=everyone.granted_there)}
+    for role in {role.only(bit_here, bit_there) for role in roles}:
         combinations |= {_Effect(*map(or_, held, role)) for held in combinations}
     return any(
-        _resolve(held.granted, everyone[1:3], held[1:3], own[1:3]) & _VIEW
-        and not _resolve(held.granted, everyone[3:5], held[3:5], own[3:5]) & bit
-        for own in {_Effect(), *(member.only(_VIEW, bit) for member in members)}
+        _resolve(held.granted_here, everyone[1:3], held[1:3], own[1:3]) & bit_here
+        and not _resolve(held.granted_there, everyone[4:6], held[4:6], own[4:6]) & bit_there
+        for own in {_Effect(), *(member.only(bit_here, bit_there) for member in members)}
         for held in combinations
     )
+
+
+def _held(everyone: int, access: Access, roles: tuple[int, ...]) -> int:
+    """The permissions of a member with exactly these roles."""
+    granted, allowed, denied = access.granted.get(everyone, 0), 0, 0
+    for role in roles:
+        allow, deny = access.role_overwrites.get(role, _NONE)
+        granted, allowed, denied = granted | access.granted[role], allowed | allow, denied | deny
+    return _resolve(granted, access.role_overwrites.get(everyone, _NONE), (allowed, denied))
 
 
 def _resolve(granted: int, *overwrites: Overwrite) -> int:
     return reduce(lambda bits, overwrite: bits & ~overwrite[1] | overwrite[0], overwrites, granted)
 
 
-def _overwrites(channel: GuildChannel) -> dict[int, Overwrite]:
-    # The public `overwrites` is so slow that a large server would stall the event loop.
-    return {each.id: (each.allow & _RELEVANT, each.deny & _RELEVANT) for each in channel._overwrites}
+def _granted(guild: discord.Guild) -> dict[int, int]:
+    """By role, for those whose holders a channel can shut out."""
+    return {role.id: role.permissions.value & _RELEVANT for role in guild.roles if not _is_exempt(role)}
+
+
+def _overwrites(channel: GuildChannel) -> tuple[dict[int, Overwrite], dict[int, Overwrite]]:
+    """Those of roles, and those of members. The public `overwrites` would stall the event loop in a large server."""
+    roles, members = {}, {}
+    for each in channel._overwrites:
+        bits = each.allow & _RELEVANT, each.deny & _RELEVANT
+        if (role := channel.guild.get_role(each.id)) is None:
+            members[each.id] = bits
+        elif not _is_exempt(role):
+            roles[each.id] = bits
+    return roles, members
+
+
+def _is_exempt(role: discord.Role) -> bool:
+    """Administrators read everything, and nobody but the bot can hold the bot's own role."""
+    return role.permissions.administrator or (role.tags is not None and role.tags.bot_id == role.guild.me.id)
 
 
 def _needed(channel: GuildChannel) -> dict[str, int]:
     return _TO_READ_VOICE if isinstance(channel, discord.VoiceChannel | discord.StageChannel) else _TO_READ
+
+
+def _reading_bits(channel: GuildChannel) -> int:
+    return sum(_needed(channel).values())
 
 
 def _is_age_restricted(channel: GuildChannel) -> bool:
