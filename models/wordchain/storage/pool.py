@@ -1,13 +1,18 @@
-"""Stores for asyncio: a bounded set of aiosqlite connections, each handed whole units of work."""
+"""Stores for asyncio: a bounded set of connections, and the threads that run whole functions on them.
+
+Questions and writes have separate shares of the connections, so neither queues behind the other. A *server* is a
+store's parent folder, and none can take more than a small part of either share.
+"""
 
 import asyncio
-import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TypeVar, cast
-
-import aiosqlite
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from wordchain.errors import WordchainError
 from wordchain.storage.schema import reporting
@@ -16,143 +21,256 @@ from wordchain.storage.tasks import HeldTasks
 
 T = TypeVar("T")
 
-MAX_OPEN = 80
-"""Connections. Each has a thread, three open files and a cache of 64 KB."""
-_KEPT = 60  # Connections that stay open when fewer are in use.
+MAX_OPEN = 192
+"""Connections. Each has three open files and a cache of 64 KB."""
+
+_KEPT_OPEN = 60  # Connections that stay open when fewer are in use.
+_WRITE_SHARE = 6  # One connection in this many is kept for writes.
+_WRITES_PER_SERVER = 4
+_QUESTIONS_AT_ONCE = 16
+_SQLITE_STEPS = 500  # Between two chances for a job to pause.
+_TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
 
 
-class _Connection(aiosqlite.Connection):
-    """An aiosqlite connection whose thread runs any function, and not only single statements."""
+class Pool:
+    """Lends each connection to one function at a time. The one that has been idle longest makes room for a new one."""
 
-    store: Store
+    def __init__(self, limit: int = MAX_OPEN) -> None:
+        writes = max(1, limit // _WRITE_SHARE)
+        self._writes = asyncio.Semaphore(writes)
+        self._questions = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
+        self._question_connections = _Allowance(limit - writes)
+        self._store_locks = _Semaphores(1)
+        self._server_writes = _Semaphores(_WRITES_PER_SERVER)
+        self._server_queues = _Semaphores(1)  # Questions line up here,
+        self._server_turns = _Semaphores(1)  # and the first of them holds this, which `exclusive` can take first.
+        self._connections = _Connections(min(limit, _KEPT_OPEN))
+        self._threads = ThreadPoolExecutor(min(limit, writes + _QUESTIONS_AT_ONCE), "store")
+        self._scheduler = _ShortestFirst()
+        self._tasks = HeldTasks()
+        self._is_closed = False
 
-    def __init__(self, path: Path, create: bool, busy: set[object]) -> None:
-        def connect() -> sqlite3.Connection:
-            self.store = Store(path, create=create)
-            self._inode = _inode(path)
-            return self.store.db
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._connections._lent)
 
-        self.path, self._busy = path, busy
-        super().__init__(self._counted(connect), iter_chunk_size=64)
+    async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
+        """Answer a question from a snapshot of each store. A server's questions run one at a time, in order."""
+        if not paths:
+            return work([])
 
-    async def run(self, work: Callable[[], T]) -> T:
-        return cast(T, await self._execute(self._counted(work)))  # type: ignore[no-untyped-call]
+        def in_transactions() -> T:
+            with ExitStack() as stack:
+                stores = [stack.enter_context(self._connections.lend(path)) for path in paths]
+                for store in stores:
+                    stack.enter_context(store.reading())
+                with self._scheduler.running(stores):
+                    return work(stores)
+
+        return await self._run(self._turn_to_read(paths[0].parent, len(paths)), paths[0], in_transactions)
+
+    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False, bulk: bool = False) -> T:
+        """Run the work as one transaction. A `bulk` one, such as an import, pauses for questions now and then."""
+
+        def in_transaction(store: Store) -> T:
+            with store.writing(), self._scheduler.running([store]) if bulk else nullcontext():
+                return work(store)
+
+        return await self._run(self._turn_to_write(path), path, self._on_store(path, in_transaction, create))
+
+    async def use(self, path: Path, work: Callable[[Store], T]) -> T:
+        """Run work that looks after its own transactions. It counts as a write, so it may checkpoint."""
+        return await self._run(self._turn_to_write(path), path, self._on_store(path, work))
+
+    async def exclusive(self, path: Path, work: Callable[[Store], T]) -> T:
+        """As `use`, with no question reading the store. It waits for the running question, but not the queued ones."""
+        return await self._run(self._turn_alone(path), path, self._on_store(path, work))
+
+    async def release(self, path: Path | None = None) -> None:
+        """Close every connection to one store or, without a path, the idle ones whose files are gone."""
+        if path is None:
+            await asyncio.to_thread(self._connections.close_idle, lambda idle: not idle.is_current())
+        else:
+            await self._run(
+                self._turn_alone(path), path, lambda: self._connections.close_idle(lambda c: c.path == path)
+            )
+
+    async def close(self) -> None:
+        self._is_closed = True
+        await self._tasks.finish()
+        await asyncio.to_thread(self._connections.close_idle, lambda _: True)
+        self._threads.shutdown()
+
+    def _on_store(self, path: Path, work: Callable[[Store], T], create: bool = False) -> Callable[[], T]:
+        def job() -> T:
+            with self._connections.lend(path, create) as store:
+                return work(store)
+
+        return job
+
+    async def _run(self, turn: AbstractAsyncContextManager[None], path: Path, job: Callable[[], T]) -> T:
+        async def in_turn() -> T:
+            async with turn:
+                with reporting(path):
+                    return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+
+        if self._is_closed:
+            raise WordchainError("The stores have been closed.")
+        # A thread cannot be cancelled, so it must keep its turn even if the caller gives up.
+        return await asyncio.shield(self._tasks.hold(in_turn()))
+
+    @asynccontextmanager
+    async def _turn_to_read(self, server: Path, stores: int) -> AsyncIterator[None]:
+        async with (
+            self._server_queues[server],
+            self._server_turns[server],
+            self._question_connections.taking(stores),
+            self._questions,
+        ):
+            yield
+
+    @asynccontextmanager
+    async def _turn_to_write(self, path: Path) -> AsyncIterator[None]:
+        """One writer for each store. Before SQLite 3.51.3, a checkpoint beside a write could corrupt the file."""
+        async with self._store_locks[path], self._server_writes[path.parent], self._writes:
+            yield
+
+    @asynccontextmanager
+    async def _turn_alone(self, path: Path) -> AsyncIterator[None]:
+        # The store's lock comes first, so that questions go on while a long write is waited out.
+        async with self._store_locks[path], self._server_turns[path.parent], self._writes:
+            yield
+
+
+class _Semaphores:
+    """A semaphore for each path, which lasts only while somebody holds it or waits for it."""
+
+    def __init__(self, value: int) -> None:
+        self._value = value
+        self._in_use: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    def __getitem__(self, path: Path) -> asyncio.Semaphore:
+        return self._in_use.setdefault(str(path), asyncio.Semaphore(self._value))
+
+
+class _Allowance:
+    """A semaphore that is taken several at a time. A small request does not queue behind a large one."""
+
+    def __init__(self, total: int) -> None:
+        self._total = self._free = total
+        self._returned = asyncio.Condition()
+
+    @asynccontextmanager
+    async def taking(self, amount: int) -> AsyncIterator[None]:
+        if amount > self._total:
+            raise ValueError(f"{amount} stores cannot be open at once")
+        async with self._returned:
+            await self._returned.wait_for(lambda: self._free >= amount)
+            self._free -= amount
+        try:
+            yield
+        finally:
+            self._free += amount
+            async with self._returned:
+                self._returned.notify_all()
+
+
+class _ShortestFirst:
+    """Makes a job pause while one that has used less CPU time is running.
+
+    Left alone, threads share Python's lock badly: each SQLite call gives it up and can wait 5 ms to get it back,
+    so a short job of many calls crawls beside a long one. A pause is brief, so the long job still gets on.
+    """
+
+    def __init__(self) -> None:
+        self._cpu_used: dict[int, float] = {}  # Seconds, by thread, as of its latest time slice.
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def running(self, stores: Sequence[Store]) -> Iterator[None]:
+        """Count this thread as running a job, which can pause inside any statement on these stores."""
+        thread, began = threading.get_ident(), time.thread_time()
+
+        def pause() -> None:
+            if (used := time.thread_time() - began) > self._cpu_used[thread] + _TIME_SLICE:
+                with self._changed:
+                    self._cpu_used[thread] = used
+                    self._changed.notify_all()
+                    self._changed.wait_for(lambda: used <= min(self._cpu_used.values()), _LONGEST_PAUSE)
+
+        with self._changed:
+            self._cpu_used[thread] = 0
+        for store in stores:
+            store.db.set_progress_handler(pause, _SQLITE_STEPS)
+        try:
+            yield
+        finally:
+            for store in stores:
+                store.db.set_progress_handler(None, 0)
+            with self._changed:
+                del self._cpu_used[thread]
+                self._changed.notify_all()
+
+
+class _Connection:
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path, self.store = path, Store(path, create=create)
+        self._inode = _inode(path)
 
     def is_current(self) -> bool:
         """False once the file has been erased or replaced, perhaps by another process."""
         return _inode(self.path) == self._inode
 
-    def _counted(self, work: Callable[[], T]) -> Callable[[], T]:
-        """The connection is busy from now until its thread has done the work."""
-
-        def counted() -> T:
-            try:
-                return work()
-            finally:
-                self._busy.discard(self)
-
-        self._busy.add(self)
-        return counted
-
 
 def _inode(path: Path) -> int | None:
-    with suppress(OSError):
+    try:
         return path.stat().st_ino
-    return None
-
-
-class Pool:
-    """Lends connections. Each serves one piece of work at a time, and the longest idle makes room for a new one."""
-
-    def __init__(self, limit: int = MAX_OPEN) -> None:
-        self._limit, self._lent = limit, 0
-        self._is_closed = False
-        self._idle: list[_Connection] = []
-        self._returned = asyncio.Condition()
-        self._tasks = HeldTasks()
-        self._busy: set[object] = set()
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether any thread has work in hand."""
-        return bool(self._busy)
-
-    async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
-        """Run the work on one moment of each store."""
-
-        def in_transactions(stores: list[Store]) -> T:
-            with ExitStack() as stack:
-                for store in stores:
-                    stack.enter_context(store.reading())
-                return work(stores)
-
-        return await self._run(paths, False, in_transactions) if paths else work([])
-
-    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False) -> T:
-        """Run the work as one transaction."""
-
-        def in_transaction(stores: list[Store]) -> T:
-            with stores[0].writing():
-                return work(stores[0])
-
-        return await self._run([path], create, in_transaction)
-
-    async def use(self, path: Path, work: Callable[[Store], T]) -> T:
-        """Run work that looks after its own transactions."""
-        return await self._run([path], False, lambda stores: work(stores[0]))
-
-    async def release(self, path: Path | None = None) -> None:
-        """Close the idle connections to one store, or else those whose files are gone."""
-        await self._close_idle(lambda idle: idle.path == path if path else not idle.is_current())
-
-    async def close(self) -> None:
-        self._is_closed = True
-        await self._tasks.finish()
-        await self._close_idle(lambda _: True)
-
-    async def _run(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
-        if self._is_closed:
-            raise WordchainError("The stores have been closed.")
-        # A thread cannot be cancelled, so its connections must stay lent even if the caller gives up.
-        return await asyncio.shield(self._tasks.hold(self._lend(paths, create, work)))
-
-    async def _lend(self, paths: Sequence[Path], create: bool, work: Callable[[list[Store]], T]) -> T:
-        if len(paths) > self._limit:
-            raise ValueError(f"{len(paths)} stores cannot be open at once")
-        async with self._returned:
-            await self._returned.wait_for(lambda: self._lent + len(paths) <= self._limit)
-            self._lent += len(paths)
-        found = [self._take_idle(path) for path in paths]
-        try:
-            for n, path in enumerate(paths):
-                if (connection := found[n]) is not None and not connection.is_current():
-                    found[n] = None
-                    await connection.close()
-                found[n] = found[n] or await self._open(path, create)
-            connections = list(filter(None, found))
-            with reporting(paths[0]):
-                return await connections[0].run(lambda: work([connection.store for connection in connections]))
-        finally:
-            self._idle += filter(None, found)
-            self._lent -= len(paths)
-            async with self._returned:
-                self._returned.notify_all()
-
-    def _take_idle(self, path: Path) -> _Connection | None:
-        name = str(path)
-        for at in reversed(range(len(self._idle))):
-            if str(self._idle[at].path) == name:
-                return self._idle.pop(at)
+    except OSError:
         return None
 
-    async def _open(self, path: Path, create: bool) -> _Connection:
-        while self._idle and len(self._idle) + self._lent > min(self._limit, _KEPT):
-            await self._idle.pop(0).close()
-        connection = _Connection(path, create, self._busy)
-        await connection
-        return connection
 
-    async def _close_idle(self, should_close: Callable[[_Connection], bool]) -> None:
-        closing = list(filter(should_close, self._idle))
-        self._idle = [idle for idle in self._idle if idle not in closing]
-        await asyncio.gather(*(connection.close() for connection in closing))
+class _Connections:
+    """The open connections. Any thread may use it, and opening and closing happen on that thread."""
+
+    def __init__(self, kept_open: int) -> None:
+        self._kept_open, self._lent = kept_open, 0
+        self._idle: dict[_Connection, str] = {}  # With their paths, the longest idle first.
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def lend(self, path: Path, create: bool = False) -> Iterator[Store]:
+        connection, surplus = self._check_out(str(path))
+        try:
+            if connection and not connection.is_current():
+                surplus.append(connection)
+                connection = None
+            for unwanted in surplus:
+                unwanted.store.close()
+            connection = connection or _Connection(path, create)
+            yield connection.store
+        finally:
+            with self._lock:
+                self._lent -= 1
+                if connection:
+                    self._idle[connection] = str(path)
+
+    def close_idle(self, should_close: Callable[[_Connection], bool]) -> None:
+        with self._lock:
+            closing = list(filter(should_close, self._idle))
+            for connection in closing:
+                del self._idle[connection]
+        for connection in closing:
+            connection.store.close()
+
+    def _check_out(self, path: str) -> tuple[_Connection | None, list[_Connection]]:
+        """An idle connection to the store, or else the ones to close to make room for a new one."""
+        with self._lock:
+            self._lent += 1
+            for connection, its_path in reversed(self._idle.items()):
+                if its_path == path:
+                    del self._idle[connection]
+                    return connection, []
+            surplus = list(self._idle)[: max(0, len(self._idle) + self._lent - self._kept_open)]
+            for connection in surplus:
+                del self._idle[connection]
+            return None, surplus
