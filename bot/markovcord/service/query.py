@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from markovcord.service.core import Service
+from markovcord.settings import Mix
 from wordchain.bulk.batching import batched
 from wordchain.chain import Chain
 from wordchain.errors import StoreError
@@ -33,6 +34,9 @@ class Scope:
     home: int | None
     others: Callable[[], Sequence[int]] = tuple
     member: Author | None = None
+    mix: Mix = "auto"
+    hides_slurs: bool = False
+    confirmed_only: bool = False
 
 
 class _Probe(NamedTuple):

@@ -29,6 +29,10 @@ CREATE TABLE imports (
 )
 """
 
+THREAD_INDEX = """CREATE INDEX IF NOT EXISTS messages_by_thread ON messages (thread, id)
+                  WHERE thread IS NOT NULL AND batch IS NULL"""
+"""Optional, and so no part of the format: SQLite keeps it up to date under any release."""
+
 
 @contextmanager
 def reporting(path: Path) -> Iterator[None]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import chain, compress, count
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import orjson
@@ -25,8 +25,22 @@ from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 T = TypeVar("T")
 
 NO_AUTHOR = ""
+MAX_ID = (1 << 63) - 1
+
 _STRETCH = 250_000  # Of seqs, to be listed at once.
-_ADD_TO_AUTHOR = "ON CONFLICT DO UPDATE SET messages = messages + excluded.messages, tokens = tokens + excluded.tokens"
+_MESSAGE = "text, author, id, sent, thread, edited, cut"
+_STUB = "id, thread, edited, batch IS NOT NULL"
+_ADD_TO_AUTHOR = """ON CONFLICT (author) DO UPDATE
+                    SET messages = messages + excluded.messages, tokens = tokens + excluded.tokens"""
+
+
+class Stub(NamedTuple):
+    """What it takes to compare a stored message with its original."""
+
+    id: int
+    thread: int | None
+    edited: int
+    is_imported: bool
 
 
 class Store:
@@ -86,10 +100,12 @@ class Store:
         else:
             self.db.execute("REPLACE INTO notes VALUES (?, ?)", (name, value))
 
+    def clear_metadata(self, prefix: str) -> None:
+        self.db.execute("DELETE FROM notes WHERE instr(name, ?) = 1", (prefix,))
+
     def _add_to_metadata(self, name: str, amount: int) -> None:
-        self.db.execute(
-            "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2", (name, amount)
-        )
+        query = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = value + ?2"
+        self.db.execute(query, (name, amount))
 
     # Reading
 
@@ -101,9 +117,18 @@ class Store:
         return self.db.execute("SELECT author, messages, tokens FROM authors").fetchall()
 
     def message(self, seq: int) -> Message | None:
-        query = "SELECT text, author, id, sent, thread, edited, cut FROM messages WHERE seq = ? AND text != ''"
-        row = self.db.execute(query, (seq,)).fetchone()
+        row = self.db.execute(f"SELECT {_MESSAGE} FROM messages WHERE seq = ? AND text != ''", (seq,)).fetchone()
         return Message(*row) if row else None
+
+    def messages(self, seqs: Iterable[int]) -> dict[int, Message]:
+        """Those of the messages that have text, by seq."""
+        rows = f"json_group_array(json_array(seq, {_MESSAGE}))"  # One step of the statement, not one for each row.
+        (found,) = self._column(f"SELECT {rows} FROM messages WHERE seq {IN_LIST} AND text != ''", listed(seqs))
+        return {seq: Message(*fields) for seq, *fields in orjson.loads(found)}
+
+    def authorship(self, authors: Iterable[Author]) -> Iterable[tuple[int, Author]]:
+        """The seq and the author of each of their messages. It reads the whole table."""
+        return self.db.execute(f"SELECT seq, author FROM messages WHERE author {IN_LIST}", (listed(authors),))
 
     def texts(self, span: Postings) -> Iterator[list[str]]:
         """Each message of the span, once."""
@@ -131,8 +156,56 @@ class Store:
         texts, last = self.db.execute(f"SELECT json_group_array(text), max(seq) FROM ({rows})", parameters).fetchone()
         return orjson.loads(texts), last
 
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        return self.db.execute(query, parameters).fetchall()
+
+    # Finding messages. Seqs come in order.
+
+    def seqs_by(self, author: Author, *, among_last: int | None = None) -> Seqs:
+        """Authors have no index, so `among_last` limits how many rows are searched."""
+        return self.select("author = ? AND seq > ?", author, 0 if among_last is None else self.last_seq() - among_last)
+
+    def seqs_in_thread(self, thread: int) -> Seqs:
+        return self.select("thread = ?", thread)
+
+    def seqs_in_batch(self, batch: int) -> Seqs:
+        return self.select("batch = ?", batch)
+
+    def seqs_before(self, sent: float) -> Seqs:
+        return self.select("sent < ?", sent)
+
+    def sent_by(self, authors: Iterable[Author], before: float) -> Iterator[tuple[int, Message]]:
+        """The seq and the message of all that they sent before a time."""
+        query = f"SELECT seq, {_MESSAGE} FROM messages WHERE author {IN_LIST} AND sent < ?"
+        return ((seq, Message(*fields)) for seq, *fields in self.db.execute(query, (listed(authors), before)))
+
+    def stubs(self, ids: Iterable[int]) -> list[Stub]:
+        """Of those that are stored."""
+        return self._stubs(f"id {IN_LIST}", listed(ids))
+
+    def stubs_before(self, id: int, limit: int) -> list[Stub]:
+        """Of the channel and its threads together, newest first."""
+        return self._stubs("id < ?", id, limit=limit)
+
+    def ids_in(self, thread: int | None, ids: range, limit: int = -1) -> list[int]:
+        """Of one thread, or of the channel itself, newest first. Imported messages are left out."""
+        place = "thread IS ?" if thread is None else "thread = ?"  # Only the second can use `messages_by_thread`.
+        condition = f"{place} AND batch IS NULL AND id >= ? AND id < ?"
+        return [stub.id for stub in self._stubs(condition, thread, ids.start, ids.stop, limit=limit)]
+
+    def threads(self) -> set[int]:
+        """Those that messages were learned from, imports aside."""
+        return set(self._column("SELECT DISTINCT thread FROM messages WHERE thread IS NOT NULL AND batch IS NULL"))
+
+    def index_threads(self) -> None:
+        """Speed up `ids_in` and `threads`. Only a store that follows a live channel needs this."""
+        self.db.execute(schema.THREAD_INDEX)
+
+    def _stubs(self, condition: str, *parameters: object, limit: int = -1) -> list[Stub]:
+        query = f"SELECT {_STUB} FROM messages WHERE {condition} AND text IS NOT NULL ORDER BY id DESC LIMIT ?"
+        return list(map(Stub._make, self._rows(query, *parameters, limit)))
+
     def select(self, condition: str, *parameters: object) -> Seqs:
-        """The seqs of the messages that meet an SQL condition, in order."""
         query = f"SELECT seq FROM messages WHERE text IS NOT NULL AND ({condition})"
         return np.sort(np.fromiter((seq for (seq,) in self.db.execute(query, parameters)), np.uint32))
 
@@ -175,18 +248,23 @@ class Store:
         return self.tally(seqs, said.text, said.author, +1) if said else None
 
     def revise(self, messages: Columns, *, may_mend: bool = False) -> None:
-        """Replace stored messages with later versions. With `may_mend`, another text of the same age will do too."""
+        """Replace stored messages with later versions. With `may_mend`, another text of the same age will do too.
+
+        An imported message stays part of its import.
+        """
         versions = sorted(map(Message._make, messages.rows()), key=lambda message: message.edited)
         latest = {message.id: message for message in versions}
-        query = f"SELECT id, seq, text, edited FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
-        stale = {
-            seq: new
-            for id, seq, text, edited in self.db.execute(query, (listed(filter(None, latest)),)).fetchall()
-            if (new := latest[id]).edited > edited or (may_mend and new.edited == edited and new.text not in ("", text))
-        }
-        if stale:
-            self.forget(np.array(sorted(stale), np.uint32))
-            self.learn([Columns.of(list(stale.values()))])
+        query = f"SELECT id, seq, text, edited, batch, thread FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
+        stale = []
+        replacements: dict[int | None, list[Message]] = {}  # By batch.
+        for id, seq, text, edited, batch, thread in self._rows(query, listed(filter(None, latest))):
+            new = latest[id]
+            if new.edited > edited or (may_mend and new.edited == edited and new.text not in ("", text)):
+                stale.append(seq)
+                replacements.setdefault(batch, []).append(new._replace(thread=thread))
+        self.forget(np.array(sorted(stale), np.uint32))
+        for batch, revised in replacements.items():
+            self.learn([Columns.of(revised)], batch=batch)
 
     def _unseen(self, messages: Columns) -> Columns:
         if not (ids := set(messages.id) - {None}):
@@ -218,7 +296,7 @@ class Store:
         return self.forget(self.select(f"id {IN_LIST}", listed(ids)), keep_ids=True)
 
     def forget_author(self, author: Author) -> int:
-        return self.forget(self.select("author = ?", author))
+        return self.forget(self.seqs_by(author))
 
     def forget(self, seqs: Seqs, *, keep_ids: bool = False) -> int:
         """Make the model what it would be without these messages. Returns how many had any text."""
@@ -242,7 +320,7 @@ class Store:
         """Empty the `listed` rows, and return what they had to learn.
 
         Deleting rows would make SQLite move their neighbours, and it does not wipe the places they leave.
-        A row that only shrinks moves nothing. `upkeep.compact` reclaims the space.
+        A row that only shrinks moves nothing. `maintenance.compact` reclaims the space.
         """
         query = f"SELECT seq, text, author FROM messages WHERE seq {IN_LIST} AND text != ''"
         rows = self.db.execute(query, (seqs,)).fetchall()
