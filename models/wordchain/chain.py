@@ -68,7 +68,7 @@ class Chain:
         self.tokeniser: Tokeniser = stores[0].tokeniser if stores else TEXT
         self.stores = [store for store in stores if store.tokeniser is self.tokeniser]
         self.blocklist, self.member = blocklist, member
-        self._is_hidden = is_hidden
+        self.is_hidden = is_hidden
         self._message_weights = [weights[store.path] / max(1, len(store)) for store in self.stores] if weights else None
         self._own = None if member is None else [_messages_by(store, member) for store in self.stores]
         self._spans: dict[Phrase, tuple[int, list[Postings]]] = {}
@@ -149,12 +149,13 @@ class Chain:
                 self._lines.clear()
             store = self.stores[store_number]
             message = store.message(seq)
-            is_shown = message is not None and self._is_shown(store, message)
+            is_shown = message is not None and self.shows(store, message)
             self._lines[key] = TokenisedMessage(store, seq, message) if message and is_shown else None
         return self._lines[key]
 
-    def _is_shown(self, store: Store, message: Message) -> bool:
-        if self._is_hidden and self._is_hidden(store, message):
+    def shows(self, store: Store, message: Message) -> bool:
+        """Whether the message is part of this view."""
+        if self.is_hidden and self.is_hidden(store, message):
             return False
         return not self.blocklist.blocks(message.text)
 
