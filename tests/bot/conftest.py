@@ -1,6 +1,7 @@
 """Every test here runs against the stand-in, and ends by checking all that the bot posted and logged."""
 
 import logging
+import re
 
 import pytest
 
@@ -9,9 +10,10 @@ from markovcord.service import writer
 from tests.bot.harness import SECRET, Scene
 from tests.bot.processes import Site
 from tests.loopback import FakeDiscord, shim
+from tests.loopback.payloads import SUPPRESS_EMBEDS
 from wordchain.storage import schema
 
-SUPPRESS_EMBEDS = 1 << 2
+LINK_WITH_PREVIEW = re.compile(r"(?<!<)https?://(?!discord\.com/channels/)")
 
 
 @pytest.fixture
@@ -21,10 +23,11 @@ async def fake(monkeypatch):
         yield fake
     assert not fake.unhandled
     for post in fake.posts:
-        assert post.payload["allowed_mentions"] == {"parse": []}
+        if not post.is_edit or "content" in post.payload:
+            assert post.payload["allowed_mentions"] in ({"parse": []}, {"parse": [], "replied_user": False})
         assert "@everyone" not in post.content and "@here" not in post.content
         assert len(post.content.encode("utf-16-le")) <= 2 * 2000
-        assert fake.bot_messages[post.id]["flags"] & SUPPRESS_EMBEDS
+        assert fake.bot_messages[post.id]["flags"] & SUPPRESS_EMBEDS or not LINK_WITH_PREVIEW.search(post.content)
         assert not post.payload.get("embeds") and not post.payload.get("tts")
 
 

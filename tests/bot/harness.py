@@ -151,10 +151,13 @@ class Scene:
     async def slash(self, command: str, where: int | None = None, **options) -> list:
         return await self.posts_after(self.fake.slash, where or self.channel, command, **options)
 
+    async def press(self, message: int, label: str, **options) -> list:
+        return await self.posts_after(self.fake.press, message, label, **options)
+
     async def forget(self, target: str, **options) -> str:
         await self.admin(f"!chain forget {target}", **options)
         question = [post for post in self.fake.posts if post.payload.get("components")][-1]
-        posts = await self.posts_after(self.fake.press, question.id, "Erase", author=OWNER_ID, **options)
+        posts = await self.press(question.id, "Erase", author=OWNER_ID, **options)
         return posts[-1].content
 
     async def export(self, author: int = OWNER_ID) -> dict[int, str]:

@@ -5,33 +5,55 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Awaitable, Callable, Mapping
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Self
 
 from aiohttp import web
 
 from tests.loopback import shim
-from tests.loopback.gateway import serve_gateway
-from tests.loopback.interactions import InteractiveWorld
+from tests.loopback.gateway import Connection, serve_gateway
+from tests.loopback.interactions import Interactions
+from tests.loopback.limits import RateLimits
 from tests.loopback.payloads import MAX_UPLOAD, TOKEN, Json
 from tests.loopback.rest import Post, Rest
 
 
-class FakeDiscord(InteractiveWorld):
+class FakeDiscord(Interactions):
     def __init__(self, *, shards: int = 1, message_content: bool = True) -> None:
         super().__init__()
+        # How it behaves.
         self.shards = shards
         self.message_content = message_content  # False: close with 4014, like the portal toggle.
         self.max_upload = MAX_UPLOAD
         self.closed_dms: set[int] = set()  # Users who refuse direct messages.
+        self.former_members: set[int] = set()  # Users who have left every server.
+        self.automod: set[str] = set()  # Lower-case words that get a public post refused.
+        self.page_sizes: Iterator[int] = iter(())  # Each history request takes the next as its greatest size.
+        self.latency = 0.0  # Seconds that each REST answer takes.
+        self.download_seconds = 0.0  # For each attachment, which comes in ten parts.
+        self.acknowledge_seconds = 3.0  # After these, an interaction is unknown.
+        self.old_message_seconds = 3600.0  # After these, a message can be edited only a few more times.
+        self.limits = RateLimits()
         self.rate_limit_next = 0  # Answer this many REST calls with a 429.
+        self.failures: dict[str, int] = {}  # See `failing`.
         # Given each request's line and its response, to hold back or to replace.
         self.intercept: Callable[[str, web.Response], Awaitable[web.Response]] | None = None
+        self.gateway_is_up = asyncio.Event()
+        self.gateway_is_up.set()
+
+        # What the bot did.
         self.posts: list[Post] = []
         self.requests: list[str] = []  # "METHOD /path?query" of every REST call.
-        self.unhandled: list[str] = []  # Those that were malformed, or whose route the stand-in lacks.
+        self.request_times: list[float] = []
+        self.unhandled: list[str] = []  # Requests that were malformed, or whose route the stand-in lacks.
+        self.deprecated: list[str] = []  # What Discord still allows, but advises against.
+        self.connections: list[Connection] = []
         self.identified: list[Json] = []  # The payload that began each gateway session.
+        self.resumed = 0
+        self.presence: Json | None = None
         self.direct_channels: set[int] = set()
         self._processes: list[asyncio.subprocess.Process] = []
         self._unread: asyncio.Queue[Post] = asyncio.Queue()
@@ -70,7 +92,7 @@ class FakeDiscord(InteractiveWorld):
 
     async def wait_connected(self, timeout: float = 20) -> None:
         """Wait until every shard has its guilds. discord.py fires on_ready about 2 s later."""
-        await until(lambda: sum(each.shard is not None for each in self.connections) >= self.shards, timeout)
+        await until(lambda: sum(each.session is not None for each in self.connections) >= self.shards, timeout)
         await self.drain(timeout)
 
     async def drain(self, timeout: float = 60) -> None:
@@ -85,11 +107,41 @@ class FakeDiscord(InteractiveWorld):
     async def next_post(self, timeout: float = 10) -> Post:
         return await asyncio.wait_for(self._unread.get(), timeout)
 
-    async def disconnect(self, code: int = 4000) -> None:
-        """Drop the gateway."""
-        for connection in list(self.connections):
-            connection.shard = None
+    def peak_rate(self, request: str = "") -> int:
+        """The most matching requests that came within one second."""
+        times = [when for line, when in zip(self.requests, self.request_times, strict=True) if request in line]
+        return max((bisect_left(times, when + 1) - at for at, when in enumerate(times)), default=0)
+
+    @contextmanager
+    def failing(self, request: str, status: int = 503) -> Iterator[None]:
+        """Meanwhile, matching requests fail. discord.py retries a 500, 502 or 504 for 25 seconds, but not a 503."""
+        self.failures[request] = status
+        try:
+            yield
+        finally:
+            del self.failures[request]
+
+    async def disconnect(self, code: int = 4000, *, resumable: bool = False) -> None:
+        """Drop the gateway. The events until the bot is back are replayed if it can resume, and lost if not."""
+        connections = list(self.connections)
+        for session in self.sessions.values():
+            session.detach()
+        if not resumable:
+            self.sessions.clear()
+        for connection in connections:
             await connection.ws.close(code=code)
+
+    @asynccontextmanager
+    async def cut_off(self, *, resumable: bool = False) -> AsyncIterator[None]:
+        """Keep the bot from the gateway meanwhile, then wait until it is back. REST still works."""
+        await self.drain()
+        self.gateway_is_up.clear()
+        try:
+            await self.disconnect(resumable=resumable)
+            yield
+        finally:
+            self.gateway_is_up.set()
+        await self.wait_connected()
 
 
 async def until(condition: Callable[[], object], timeout: float = 30) -> None:
