@@ -1,12 +1,16 @@
 # markovcord's settings, all at their defaults. Remove the "#" from a line to change it.
 # The token does not belong here: put it in the DISCORD_TOKEN environment variable.
+# MARKOVCORD_<KEY> in the environment wins over this file, as in MARKOVCORD_BLOCKLIST="one, two words".
 
 # Where learned text is kept. A relative path starts from this file's folder.
 # The default is your user data folder, which `markovcord doctor` shows.
 # data_dir: data
 
-# What commands start with. As a plugin, markovcord uses its host's prefix instead.
+# What commands start with, unless a server chooses its own. A plugin uses its host's prefix instead.
 # prefix: "!"
+
+# The name of the command that holds the tools, as in `!chain help` and `/chain help`.
+# tools_name: chain
 
 # A message that starts with one of these and then a word is some bot's command, and is not learned.
 # other_prefixes: ["!", "?", "$", ".", "/", "+", "-", "%", "&", "=", ";", ">", "~"]
@@ -28,6 +32,10 @@
 
 # The least time between two unasked replies in a channel, where `!chain chime` allows them.
 # chime_cooldown_seconds: 120
+
+# A server may choose another gap, as in `!chain chime 5 every 45s`, but none under this.
+# If you set only chime_cooldown_seconds, this is the same.
+# min_chime_cooldown_seconds: 30
 
 # debug, info, warning or error. No level logs the text of a message.
 # log_level: info

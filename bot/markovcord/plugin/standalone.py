@@ -3,13 +3,11 @@
 import asyncio
 import signal
 from contextlib import suppress
-from itertools import count
 from typing import Any, cast
 
 import aiohttp
 import discord
 from discord.ext import commands
-from discord.gateway import DiscordWebSocket
 
 from markovcord.config import Config
 from markovcord.exits import Exit, Failure
@@ -18,7 +16,6 @@ from markovcord.service.health import log, log_failure
 
 PORTAL = "https://discord.com/developers/applications"
 
-_EVENTS_AT_ONCE = 100
 _PERMISSIONS = discord.Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
 )
@@ -33,6 +30,7 @@ class Bot(commands.AutoShardedBot):
             config.prefix,
             intents=discord.Intents(guilds=True, guild_messages=True, message_content=True),
             allowed_mentions=discord.AllowedMentions.none(),
+            activity=discord.CustomActivity(f"{config.prefix}help or /{config.tools_name} help"),
             help_command=None,
             case_insensitive=True,
             max_messages=None,
@@ -52,17 +50,6 @@ class Bot(commands.AutoShardedBot):
     async def on_ready(self) -> None:
         log.info("Ready as %s in %d servers, with data in %s.", self.user, len(self.guilds), self._config.data_dir)
 
-    def dispatch(self, event_name: str, /, *args: Any, **kwargs: Any) -> None:
-        """Chat is heard on the spot. The two tasks that discord.py would start for it cost more than learning it."""
-        if event_name == "message" and not args[0].content.startswith(self._config.prefix):
-            try:
-                if self.cogs:  # Not once it has begun to close.
-                    self._cog.message_events.hear(args[0], self._config.prefix)
-            except Exception as error:
-                log_failure("hear a message", error)
-        elif event_name != "socket_event_type":  # That comes with every event, and nothing listens to it.
-            super().dispatch(event_name, *args, **kwargs)
-
     async def on_command_error(self, _: commands.Context[Any], error: commands.CommandError, /) -> None:
         if not isinstance(error, commands.CommandNotFound):
             log_failure("run a command", error.__cause__ or error)
@@ -75,7 +62,6 @@ def invite_link(client: discord.Client) -> str:
 async def serve(config: Config, token: str, shards: list[int] | None, shard_count: int | None) -> None:
     """Run until SIGTERM or Ctrl-C, then write what is waiting and close."""
     loop = asyncio.get_running_loop()
-    _make_the_gateway_take_turns()
     async with Bot(config, shards, shard_count) as bot:
         running = asyncio.create_task(bot.start(token))
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -84,18 +70,6 @@ async def serve(config: Config, token: str, shards: list[int] | None, shard_coun
         await asyncio.wait([running])
         if not running.cancelled() and (error := running.exception()):
             raise _explained(error)
-
-
-def _make_the_gateway_take_turns() -> None:
-    """discord.py handles all that has arrived, perhaps thousands of events, before any write or command may go on."""
-    poll_event, polls = DiscordWebSocket.poll_event, count(1)
-
-    async def poll_in_turn(self: DiscordWebSocket) -> None:
-        await poll_event(self)
-        if next(polls) % _EVENTS_AT_ONCE == 0:
-            await asyncio.sleep(0)
-
-    DiscordWebSocket.poll_event = poll_in_turn  # type: ignore[method-assign]
 
 
 async def examine(token: str) -> str:
