@@ -5,17 +5,32 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wordchain.analysis.excerpts import excerpt
+from wordchain.bulk.cleaning import clean_all
+from wordchain.bulk.hashing import hashes_of
 from wordchain.bulk.prefilter import BREAK
-from wordchain.generate.balance import balanced
-from wordchain.generate.walk import text_of
-from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.text.blocklist import Blocklist
-from wordchain.text.cleaning import clean, clean_all
-from wordchain.text.tokens import TEXT, Memo, positions
+from wordchain.text.cleaning import clean
+from wordchain.text.tokens import TEXT, Memo, hash_of, positions
 
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
 PARTS = ["a", "Bc", " ", " ", "\n", "||", "|", "```", "`", "http://", "x.com", "@", "#", "> ", ":", ")", "(", "[", "]"]
-PARTS += ["password", "=", "1", "語", "👩🏽‍🚀", "'", ".", "</", ">", "\u200b", "-", "*", "a1" * 6, "\x1b[31m", "\xa0"]
+PARTS += [
+    "password",
+    "=",
+    "1",
+    "語",
+    "👩🏽‍🚀",
+    "'",
+    ".",
+    "</",
+    ">",
+    "\u200b",
+    "-",
+    "*",
+    "\\",
+    "a1" * 6,
+    "\x1b[31m",
+    "\xa0",
+]
 messy = st.lists(st.sampled_from(PARTS), max_size=14).map("".join) | st.text()
 ASCII_PARTS = [*"oOTD_:;<>3-./'+%@#*~=\\),?", "<@", "<t:", "<a:", "12", "ab", "Longer"]
 ascii_chunks = st.lists(st.sampled_from(ASCII_PARTS), min_size=1).map("".join)
@@ -44,7 +59,7 @@ def test_tokens(text, tokens):
 @given(messy)
 def test_tokens_give_back_the_text_and_agree_with_their_keys(raw):
     text = clean(raw)[0]
-    assert text_of(TEXT.forms(text)) == text
+    assert "".join(TEXT.forms(text)).removeprefix(" ") == text
     assert tuple(map(TEXT.key, TEXT.forms(text))) == TEXT.keys(text)
     assert "" not in TEXT.keys(text)
 
@@ -55,14 +70,20 @@ def test_ascii_is_cut_as_any_other_text_is(chunk):
     assert TEXT.keys(chunk + "🦆") == (*TEXT.keys(chunk), "🦆")
 
 
-@seeded
-@given(
-    st.lists(
-        st.lists(messy | ascii_chunks | st.from_regex(r"[a-zA-Z0-9'.-]{1,18}[,:.?)]?", fullmatch=True)).map(" ".join)
-    )
-)
-def test_hashing_in_bulk_agrees_with_the_tokeniser(raw):
-    texts = [text for text, _ in map(clean, raw) if text]
+plain_chunks = st.from_regex(r"[a-zA-Z0-9'.-]{1,45}[,:.?)]?|[aZяЖёÉßİªΣςا'./-]{1,24}[,:.?)]?", fullmatch=True)
+
+
+@settings(seeded, max_examples=80)
+@given(st.lists(st.lists(messy | ascii_chunks | plain_chunks).map(" ".join)), st.sampled_from([0, 100]))
+def test_hashing_in_bulk_agrees_with_the_tokeniser(raw, padding):
+    assert_hashed_as_tokenised([text for text, _ in map(clean, raw) if text] + ["a"] * padding)
+
+
+def test_every_two_byte_character_is_hashed_in_bulk_as_it_is_alone():
+    assert_hashed_as_tokenised([clean(f"{c} a{c} {c}{c}'{c}, Я{c}е")[0] for c in map(chr, range(0x80, 0x900))])
+
+
+def assert_hashed_as_tokenised(texts):
     assert hashes_of(texts, TEXT).tolist() == [0, *(hash_of(key) for text in texts for key in (*TEXT.keys(text), ""))]
 
 
@@ -75,6 +96,15 @@ def test_hashing_in_bulk_agrees_with_the_tokeniser(raw):
         "https://ja.example.org/wiki/猫",
         "www.example.de",
         "discord.gg/abc123",
+        r"discord\.gg/abc123",
+        "discord**.**gg/abc123",
+        "discord.`gg`/abc123",
+        "~~discord~~.__gg__/abc123",
+        "disc\u200bord.\u200bgg/abc123",
+        r"https:\/\/bad.example",
+        r"https\://bad",
+        r"some.one\@example.museum",
+        "@odile@social.example",
         "example.co.uk/page",
         "[the docs](https://example.com/a b)",
         "some.one+tag@example.museum",
@@ -96,6 +126,7 @@ def test_private_parts_are_dropped(private):
         '[sighs] Tobiah said "fine" (again)',
         "gg <:BlobWaveWithAVeryLongName2:100000000000000001> nice 👩🏽‍🚀",
         "my password is wrong and/or `ls -l` fails, e.g. on 3.11",
+        r"**so.** _good_... rm *.txt ¯\_(ツ)_/¯ ask @tobiah",
         "pneumonoultramicroscopicsilicovolcanoconiosis",
     ],
 )
@@ -115,7 +146,8 @@ def test_cleaning_twice_changes_nothing(raw):
     assert clean(text) == (text, False)
 
 
-EDGY = ["-# small", "^> a", "API_KEY=1", "APİ_KEY=1", "-----BEGIN A", "a ", ""]
+EDGY = ["-# small", "^> a", "API_KEY=1", "APİ_KEY=1", "-----BEGIN A", "a ", "", "> ", " > a", "a  b"]
+EDGY += ["token  =  1", "secret  is  4u", r"a\.gg", "a*.*io", r"a:\/\/b", "sk-" + "x" * 16 + "/", "@a@b.c", "a\tb"]
 
 
 @settings(seeded, max_examples=60)
@@ -146,34 +178,3 @@ def test_a_memo_does_not_fill_up_with_long_arguments():
 
 def test_deeply_nested_links_are_cleaned():
     assert "://" not in clean("[" * 490 + "](a://)" * 490)[0]
-
-
-@pytest.mark.parametrize("size", [0, 100])
-def test_blocklist_matches_whole_words_and_phrases(size):
-    blocklist = Blocklist(["Snarfle", "wet sock", "拉面", "🦆", *(f"filler{n}" for n in range(size))])
-    blocked = [
-        "SNARFLE!",
-        "snarfle's",
-        "un-snarfle",
-        "**snarfle**",
-        "ｓｎａｒｆｌｅ",
-        "a Wet, sock",
-        "吃拉面吧",
-        "hi🦆",
-    ]
-    fine = ["snarfleberry", "wet dog sock", "面", "", "wet", "sock"]
-    assert list(map(blocklist.blocks, blocked + fine)) == [True] * len(blocked) + [False] * len(fine)
-    assert blocklist.allowed(blocked + fine + blocked) == fine
-
-
-@pytest.mark.parametrize(
-    ("text", "result"),
-    [
-        ("**we lost (the map) again** :(", "**we lost (the map) again** :("),
-        ("**we lost the map) lol", "we lost the map lol"),
-        ('he said "no and "yes"', 'he said no and "yes"'),
-        ("the neighbours' cat", "the neighbours' cat"),
-    ],
-)
-def test_balancing(text, result):
-    assert text_of(balanced(TEXT.forms(text))) == result

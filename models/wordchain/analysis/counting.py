@@ -8,9 +8,10 @@ import numpy as np
 
 from wordchain.analysis.excerpts import excerpt
 from wordchain.bulk.batching import in_shifts
+from wordchain.bulk.hashing import Encoder
 from wordchain.bulk.prefilter import BREAK
 from wordchain.chain import ANY_ORDER, START, Chain
-from wordchain.text.tokens import EDGE, TEXT, Encoder, Phrase, Tokeniser
+from wordchain.text.tokens import EDGE, TEXT, Phrase, Tokeniser
 
 _VOCABULARY = 30_000  # Words held at once while counting.
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wordchain.analysis.smoothing import Counts, Text, Vocabulary
+from wordchain.bulk.hashing import Encoder
 from wordchain.errors import InputError
-from wordchain.text.tokens import TEXT, Encoder, Tokeniser
+from wordchain.text.tokens import TEXT, Tokeniser
 
 Packed = bytes
 """A message's token numbers and the 0 that ends it. Duplicates are equal."""

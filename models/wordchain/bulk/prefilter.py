@@ -37,8 +37,8 @@ class Prefilter:
         self.beyond_ascii: list[int] = np.flatnonzero(~np.fromiter(map(str.isascii, texts), bool)).tolist()
         """The places of the texts that have such a character."""
 
-    def holding(self, needles: Iterable[bytes], table: bytes | None = None) -> set[int]:
+    def holding(self, needles: Iterable[str], table: bytes | None = None) -> set[int]:
         """The places of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
         data = self._data.translate(table) if table else self._data
-        found = (self._starts.searchsorted(places(needle, data), "right").tolist() for needle in needles)
+        found = (self._starts.searchsorted(places(needle.encode(), data), "right").tolist() for needle in needles)
         return set(chain.from_iterable(found))

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.storage.hashing import hash_of, hashes_of
-from wordchain.text.tokens import EDGE, Phrase, Tokeniser
+from wordchain.bulk.hashing import hashes_of
+from wordchain.text.tokens import EDGE, Phrase, Tokeniser, hash_of
 
 KeyRange = tuple[int, int]  # Both ends included.
 Seqs = NDArray[np.uint32]

@@ -1,66 +1,192 @@
-"""Words that must not be learned or said."""
+"""Words that must not be learned or said, however they are disguised.
 
+A text has up to three *readings*: its words as written, and with markdown and leetspeak undone, taking `1` for `i`
+and for `l`. An entry is a pattern, and blocks a text if it matches whole words in any reading.
+"""
+
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain, groupby
 
 import regex
+from anyascii import anyascii
 
-from wordchain.bulk.prefilter import WORDS_ONLY, Prefilter
-from wordchain.text.tokens import UNSPACED, Phrase, Tokeniser, fold, positions
+from wordchain.errors import InputError
+from wordchain.text.tokens import UNSPACED, Memo, fold
 
-_SHORT_LIST = 24  # Up to this many, looking for each entry is quicker than cutting up the text.
-_PIECE = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{So}}]", regex.VERSION1)
+WILDCARD = "*"
+_LEAST_BESIDE_WILDCARD = 3  # Letters.
+_LEAST_FOR_PLURAL = 3  # Letters: "his" is no plural of "hi".
 
+# A word is cut finer than a token, so that "snarfle" is found in "snarfle's" and "un-snarfle".
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
+_words = regex.compile(rf"{_WORD}+|[\p{{L}}\p{{So}}]", regex.VERSION1).findall
+_entry_words = regex.compile(rf"[{_WORD}*]+|[\p{{L}}\p{{So}}]", regex.VERSION1).findall
 
-class _Pieces(Tokeniser):
-    """Cuts finer than the chain does, so that "snarfle" is found in "snarfle's" and "un-snarfle"."""
-
-    def chunk_keys(self, chunk: str) -> Phrase:
-        return tuple(_PIECE.findall(fold(chunk)))
-
-
-pieces = _Pieces().keys
+# Invisible characters, and the marks that any script can take. Kana's voicing marks make another letter, and stay.
+_IGNORED = regex.compile(r"[[\p{Default_Ignorable_Code_Point}\p{Inherited}\u2800]--[\u3099\u309a]]", regex.VERSION1)
+_STYLED_LATIN = regex.compile(r"[[\p{Latin}\p{Regional_Indicator}\U0001f150-\U0001f189]--\p{ASCII}]", regex.VERSION1)
+_LOOK_ALIKES = {
+    **str.maketrans("авгԁеһніјкӏмпорԛѕтуѵԝхсь", "abrdehhijklmnopqstyvwxcb"),  # Cyrillic
+    **str.maketrans("αβγεηικνορστυχωօոսհց", "abyenikvopotuxwonuhg"),  # Greek and Armenian
+}
+# Markdown, and the capitals that look like another letter than their lower case does, such as an I among small letters.
+_DISGUISE = re.compile(r"[*_~`|\\ΖΗΜΝΥ]|(?<=[a-z])I+")
+_UNDISGUISED = str.maketrans("ΖΗΜΝΥI", "zhmnyl", "*_~`|\\")
+_LEET_SIGN = re.compile(r"[\d@$!]")
+_LEET_WORD = re.compile(r"(?<![a-z\d@$])(?=[\d@$]*[a-z])(?:[a-z\d@$]|!(?=[a-z\d]))+")  # A number is only a number.
+_LEET = [str.maketrans("0345789@$!1", "oeastbgasi" + one) for one in "il"]
+_STRETCH = re.compile(r"(\D)(?=\1\1\1)")
+_REPEAT = re.compile(r"(.)(?=\1)")
 
 
 class Blocklist:
-    """Matches whole words and phrases, in any case. A longer word that merely contains one is left alone."""
+    """Matches whole words and phrases. A longer word that merely contains one is left alone."""
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self.entries = list(entries)
-        self._by_first: dict[str, list[Phrase]] = {}
-        for phrase in filter(None, map(pieces, self.entries)):
-            self._by_first.setdefault(phrase[0], []).append(phrase)
-        self._ascii = {first.encode() for first in self._by_first if first.isascii()}
+        self._by_skeleton: dict[str, list[_Entry]] = {}
+        self._with_wildcards: list[_Entry] = []
+        for entry in map(_Entry, filter(_has_words, map(normalised, self.entries))):
+            if WILDCARD in entry.longest_word:
+                self._with_wildcards.append(entry)
+            else:
+                for skeleton in set(map(_skeleton, _with_plurals(entry.longest_word))):
+                    self._by_skeleton.setdefault(skeleton, []).append(entry)
 
     def __bool__(self) -> bool:
-        return bool(self._by_first)
+        return bool(self._by_skeleton or self._with_wildcards)
 
     def blocks(self, text: str) -> bool:
-        if not self._by_first:
+        if not self or not (suspects := self._suspects(text)):
             return False
-        if len(self._by_first) <= _SHORT_LIST and not any(map(fold(text).__contains__, self._by_first)):
-            return False
-        found = pieces(text)
-        suspects = self._by_first.keys() & found
-        return bool(suspects) and any(positions(entry, found) for word in suspects for entry in self._by_first[word])
+        return any(entry.pattern.search(reading) for reading in _readings(text) for entry in suspects)
 
     def blocked(self, texts: Sequence[str]) -> list[int]:
-        """The places of the texts that it blocks."""
-        if not self:
-            return []
-        if len(self._ascii) <= _SHORT_LIST:
-            prefilter, needles = Prefilter(texts), [b" %b " % word for word in self._ascii]
-            suspects = sorted(prefilter.holding(needles, WORDS_ONLY).union(prefilter.beyond_ascii))
-        else:
-            suspects = [
-                at
-                for at, text in enumerate(texts)
-                if not (text.isascii() and self._ascii.isdisjoint(text.encode().translate(WORDS_ONLY).split()))
-            ]
-        return [at for at in suspects if self.blocks(texts[at])]
+        """The indices of the texts that it blocks."""
+        return [at for at, text in enumerate(texts) if self.blocks(text)] if self else []
 
     def allowed(self, texts: list[str]) -> list[str]:
         blocked = set(self.blocked(texts))
         return [text for at, text in enumerate(texts) if at not in blocked] if blocked else texts
 
+    def _suspects(self, text: str) -> list["_Entry"]:
+        """The few entries that are worth matching against the text."""
+        skeletons = list(chain.from_iterable(map(_chunk_skeletons, text.split())))
+        suspects = [entry for found in self._by_skeleton.keys() & skeletons for entry in self._by_skeleton[found]]
+        if self._with_wildcards:
+            in_a_row = " ".join(skeletons)
+            suspects += [entry for entry in self._with_wildcards if entry.stem in in_a_row]
+        return suspects
+
+
+def normalised(entry: str) -> str:
+    """The spelling under which an entry is matched. Entries that share it are the same."""
+    return " ".join(_entry_words(re.sub(r"\*+", WILDCARD, _unstretched(_plain_letters(entry)))))
+
+
+def check_entry(entry: str) -> None:
+    """Refuse an entry that would block nothing, or nearly everything."""
+    words = normalised(entry)
+    if not _has_words(words):
+        raise InputError("A blocked word needs a letter, a digit or an emoji in it.")
+    if WILDCARD in words and len(words.replace(WILDCARD, "").replace(" ", "")) < _LEAST_BESIDE_WILDCARD:
+        raise InputError(
+            f"A wildcard needs at least {_LEAST_BESIDE_WILDCARD} letters beside it, or it blocks too much."
+        )
+
+
+def _has_words(entry: str) -> bool:
+    return bool(entry.strip(WILDCARD + " "))
+
+
+class _Entry:
+    def __init__(self, text: str) -> None:
+        self._words = text.split()
+        self.longest_word = max(self._words, key=len)
+        self.stem = max(map(_skeleton, self.longest_word.split(WILDCARD)), key=len).removesuffix("y")
+        """A part of its skeleton that every match has, in the plural too."""
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        *first_words, last_word = self._words
+        parts = [*map(_word_pattern, first_words), "|".join(map(_word_pattern, _with_plurals(last_word)))]
+        return re.compile(r"(?<!\S)" + " ".join(f"(?:{part})" for part in parts) + r"(?!\S)")
+
+
+def _with_plurals(word: str) -> list[str]:
+    if len(word) < _LEAST_FOR_PLURAL or not "a" <= word[-1] <= "z":
+        return [word]
+    if word.endswith(("s", "x", "z", "ch", "sh")):
+        return [word, word + "es"]
+    if word.endswith("o"):
+        return [word, word + "s", word + "es"]
+    if word.endswith("y"):
+        return [word, word + "s", word[:-1] + "ies"]
+    return [word, word + "s", word + "z"]
+
+
+def _word_pattern(word: str) -> str:
+    first, *others = map(_stretchable, word.split(WILDCARD))
+    if not others:
+        return first
+    # Each middle part takes its first match and keeps it, or a long word could take for ever to fail.
+    return first + "".join(rf"(?>\S*?{part})" for part in others[:-1]) + rf"\S*{others[-1]}"
+
+
+def _stretchable(letters: str) -> str:
+    """A pattern in which any letter may come three times. Twice makes another word: "desert", "dessert"."""
+    runs = ["".join(run) for _, run in groupby(letters)]
+    return "".join(f"(?:{run}|{run[0] * 3})" if run.isalpha() and len(run) < 3 else re.escape(run) for run in runs)
+
+
+def _readings(text: str) -> set[str]:
+    """Each is plain words with a space between them."""
+    unmarked = _plain_letters(text)
+    spellings = {unmarked}
+    if _DISGUISE.search(text):
+        unmarked = _plain_letters(_DISGUISE.sub(lambda found: found[0].translate(_UNDISGUISED), text))
+        spellings.add(unmarked)
+    if _LEET_SIGN.search(unmarked):
+        spellings.update([_without_leet(unmarked, table) for table in _LEET])
+    return {" ".join(_words(_unstretched(spelling), concurrent=False)) for spelling in spellings}
+
+
+def _without_leet(text: str, table: dict[int, int]) -> str:
+    return _LEET_WORD.sub(lambda word: word[0].translate(table), text)
+
+
+def _plain_letters(text: str) -> str:
+    """In lower case, without accents or invisible characters, and with look-alikes as the Latin letters."""
+    if text.isascii():
+        return text.lower()
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text), concurrent=False)
+    latin = _STYLED_LATIN.sub(lambda letter: anyascii(letter[0]), bare, concurrent=False)
+    return fold(latin).translate(_LOOK_ALIKES)
+
+
+def _unstretched(text: str) -> str:
+    """With no letter more than three times in a row."""
+    return _STRETCH.sub("", text)
+
+
+def _skeleton(word: str) -> str:
+    """The word without repeated letters, which is the same however it is stretched."""
+    return _REPEAT.sub("", word)
+
+
+def _skeletons(chunk: str) -> tuple[str, ...]:
+    if (bare := chunk.strip(",.?:")).isascii() and bare.isalpha() and "I" not in bare[1:]:
+        return (_skeleton(bare.lower()),)  # Most chunks are one plain word, which has one reading.
+    return tuple({word for reading in _readings(chunk) for word in _skeleton(reading).split()})
+
+
+_chunk_skeletons = Memo(_skeletons, 30_000).__getitem__
 
 NOTHING_BLOCKED = Blocklist()
+
+
+def pieces(entry: str) -> str:
+    return normalised(entry)

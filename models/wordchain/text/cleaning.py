@@ -1,43 +1,93 @@
 """Take out of a message whatever must never be stored or said."""
 
 import re
-from collections.abc import Iterable, Sequence
-
-from wordchain.bulk.prefilter import Prefilter
+from collections.abc import Callable
+from typing import NamedTuple
 
 MAX_LENGTH = 4000
 """Characters in the longest message that Discord allows."""
+
+_MAX_PASSES = 12  # Only a text that was built to waste time needs more.
+
+
+class Rule(NamedTuple):
+    """A pattern to replace, and what `bulk.cleaning` looks for to find the texts that it may change.
+
+    Every such text has one of the `needles`, in lower case and with `^` for its start, or one of the `shapes`, in which
+    `a` stands for a letter, a digit, `_` or `-`.
+    """
+
+    pattern: re.Pattern[str]
+    replacement: str | Callable[[re.Match[str]], str]
+    needles: tuple[str, ...] = ()
+    shapes: tuple[str, ...] = ()
+
+    def apply(self, text: str) -> str:
+        return self.pattern.sub(self.replacement, text)
+
 
 _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*[a-zA-Z]"  # A terminal's colour code.
     r"|[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
 )
-_LINE_MARKER = re.compile(r"^[^\S\n]*(?:(?:>>>|>|#{1,3}|-#) +)+", re.MULTILINE)
-_SLASH_MENTION = re.compile(r"<(/[\w -]+):\d+>")
-_SPAN = re.compile(
-    r"""
-      ```.*?(?:```|$)                                    # A code block
-    | \|\|(?:.+?\|\|)?                                   # A spoiler, or bars that could start one
-    | \[[^\[\]]*\]\(<?\w+://[^)]*\)                      # A masked link
-    | -----BEGIN\ .*?(?:-----END\ [A-Z ]+-----|$)        # A key or a certificate
-    """,
-    re.VERBOSE,
+_LINE_MARKER = Rule(
+    re.compile(r"^[^\S\n]*(?:(?:>>>|>|#{1,3}|-#) +)+", re.MULTILINE), "", needles=("^>", "^#", "^-#", "^ ")
 )
-_LABELLED_SECRET = re.compile(
-    r"(?:pass(?:word|wd|phrase|code)|token|secret|api[_-]?key)(?: ?[:=] ?\S+| is \S*\d\S*)", re.IGNORECASE
+_SLASH_MENTION = Rule(re.compile(r"<(/[\w -]+):\d+>"), r"\1", needles=("</",))
+
+_SPAN = Rule(
+    re.compile(
+        r"""
+          ```.*?(?:```|$)                                    # A code block
+        | \|\|(?:.+?\|\|)?                                   # A spoiler, or bars that could start one
+        | \[[^\[\]]*\]\(<?\w+://[^)]*\)                      # A masked link
+        | -----BEGIN\ .*?(?:-----END\ [A-Z ]+-----|$)        # A key or a certificate
+        """,
+        re.VERBOSE,
+    ),
+    " ",
+    needles=("```", "||", "](", "--begin"),
 )
-_ADDRESS = re.compile(
+_LABELLED_SECRET = Rule(
+    re.compile(r"(?ai:pass(?:word|wd|phrase|code)|token|secret|api[_-]?key)(?: *[:=] *\S+| +(?ai:is) +\S*\d\S*)"),
+    " ",
+    needles=("pass", "token", "secret", "api"),
+)
+
+_ADDRESS_PATTERN = re.compile(
     r"""
       <?(?<![a-z])[a-z]+://(?:[!-~]*[/=_.-][^ -~]+)*[!-~]*    # A link
-    | <?(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)+>?          # An e-mail address
+    | <?@?(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)+>?        # An e-mail address, or a fediverse handle
     | (?<![\w.-])\.*(?:                                       # A link or an invite without its scheme
         www\.[\w-] | (?:[\w-]+\.)+(?:[a-z]{2,}/\w | (?:com|org|net|edu|gov|io|gg)\b)
       )[!-~]*
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_LONG = 20  # Characters in the shortest thing that could be a key.
-_LONG_RUN = re.compile(rf"<a?:\w+:\d+>|[\w.+/=-]{{{_LONG},}}", re.ASCII)
+_MARKDOWN = "\\*_~`"
+_WITHOUT_MARKDOWN = str.maketrans("", "", _MARKDOWN)
+_ASCII_RUN = re.compile(r"[!-~]+")
+
+
+def _without_addresses(chunk: re.Match[str]) -> str:
+    kept = _ADDRESS_PATTERN.sub("", chunk[0])
+    if set(_MARKDOWN).isdisjoint(kept):
+        return kept
+    return _ASCII_RUN.sub(lambda run: "" if _is_disguised_address(run[0]) else run[0], kept)
+
+
+def _is_disguised_address(text: str) -> bool:
+    r"""Discord shows `discord\.gg` and `discord**.**gg` without their marks."""
+    return _ADDRESS_PATTERN.search(text.translate(_WITHOUT_MARKDOWN)) is not None
+
+
+_ADDRESS = Rule(
+    re.compile(r"(?<!\S)[^\s./]*+[./]\S+"),  # A chunk with a dot or a slash before its end.
+    _without_addresses,
+    needles=("://", *_MARKDOWN),
+    shapes=("a.a",),
+)
+
 _KEY_LIKE = re.compile(
     r"(?<![a-zA-Z\d])(?:"
     r"(?:(?:sk|pk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm)[-_]|AKIA|AIza|eyJ)[\w-]{16}"  # A well-known make,
@@ -45,59 +95,36 @@ _KEY_LIKE = re.compile(
     r")|[\w-]{23}\.[\w-]{6,7}\.[\w-]{27}"  # or a bot token.
 )
 
-# A text's shape has "a" for each character of a word, and "`" for each that calls for a closer look.
-_SHAPE = re.sub(rb"[^ -~]|[|]", b"`", re.sub(rb"[\w-]", b"a", bytes(range(256))))
-_SUSPECT_SHAPES = [b"`", b".a", b"a" * _LONG]
-_SUSPECT_TEXTS = [b"pass", b"token", b"secret", b"api", b"--begin", b"//", b"</", b"^>", b"^#", b"^-", b"^ "]
-_SUSPECT_TEXTS += [b"to?en", b"ap?"]  # The Kelvin sign is a K too, and İ an I.
-_SPARE_SPACES = [b"  ", b" ^"]
-_MANY = 100  # Texts that are worth a sieve.
+
+def _unless_key(run: re.Match[str]) -> str:
+    is_emoji = run[0].startswith("<")
+    return "" if not is_emoji and _KEY_LIKE.search(run[0]) else run[0]
 
 
-def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
-    """What `clean` says of each text. Most chat needs no cleaning, and is passed over in bulk."""
-    kept, cuts = list(texts), [False] * len(texts)
-    suspects: Iterable[int] = range(len(texts))
-    if len(texts) >= _MANY:
-        prefilter = Prefilter(texts)
-        for at in prefilter.holding(_SPARE_SPACES):
-            kept[at] = " ".join(texts[at].split())
-        unprintable = {at for at in prefilter.beyond_ascii if not texts[at].isprintable()}
-        suspects = unprintable | prefilter.holding(_SUSPECT_TEXTS) | prefilter.holding(_SUSPECT_SHAPES, _SHAPE)
-    for at in suspects:
-        kept[at], cuts[at] = clean(texts[at])
-    return kept, cuts
+_KEY = Rule(re.compile(r"<a?:\w+:\d+>|(?<![\w.+/=-])[\w.+/=-]{20,}", re.ASCII), _unless_key, shapes=("a" * 19,))
+
+LAYOUT = _LINE_MARKER, _SLASH_MENTION
+"""The rules that lose none of what was said."""
+CUTS = _SPAN, _LABELLED_SECRET, _ADDRESS, _KEY
 
 
 def clean(text: str) -> tuple[str, bool]:
     """The text to store, on one line, and whether anything but spacing and layout was taken out."""
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    if ">" in text or "#" in text:
-        text = _SLASH_MENTION.sub(r"\1", _LINE_MARKER.sub("", text))
-    chunks = text.split()
-    text = " ".join(chunks)
-    kept = _without_spans(text)
-    if kept == text:
-        kept = " ".join([_public_part(c) if "." in c or "/" in c or len(c) >= _LONG else c for c in chunks])
-    # Closing a gap can bring the two halves of something else together.
-    return (text, False) if kept == text else (clean(kept)[0], True)
+    text, was_cut = _INVISIBLE.sub("", text), False
+    for _ in range(_MAX_PASSES):  # Closing a gap can bring the two halves of something else together.
+        for rule in LAYOUT:
+            text = rule.apply(text)
+        text = " ".join(text.split())
+        for rule in CUTS:
+            if (shorter := rule.apply(text)) != text:
+                text, was_cut = shorter, True
+                break
+        else:
+            return text, was_cut
+    return "", True
 
 
-def _has_label(text: str) -> bool:
-    lower = text.lower()
-    return "pass" in lower or "token" in lower or "secret" in lower or "api" in lower
+def clean_all(texts: list[str]) -> tuple[list[str], list[bool]]:
+    from wordchain.bulk import cleaning
 
-
-def _without_spans(text: str) -> str:
-    if "```" in text or "||" in text or "](" in text or "--BEGIN" in text:
-        text = _SPAN.sub(" ", text)
-    return _LABELLED_SECRET.sub(" ", text) if _has_label(text) else text
-
-
-def _public_part(chunk: str) -> str:
-    if "." in chunk.rstrip(".") or "//" in chunk:
-        chunk = _ADDRESS.sub("", chunk)
-    if len(chunk) < _LONG:
-        return chunk
-    return _LONG_RUN.sub(lambda run: "" if run[0][0] != "<" and _KEY_LIKE.search(run[0]) else run[0], chunk)
+    return cleaning.clean_all(texts)

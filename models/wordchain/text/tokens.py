@@ -1,19 +1,17 @@
 """The one tokeniser, for learning, seeding and forgetting.
 
 A token has a *form*, as it was typed, and a *key*, which ignores case. No token spans a space, so text is cut
-at its spaces first and each distinct chunk is analysed only once.
+at its spaces first and each distinct *chunk* is analysed only once.
+Keys and their hashes are part of the store's format.
 """
 
 import re
 import unicodedata
-from array import array
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Sized
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
 import regex
-from numpy.typing import NDArray
 
 from wordchain.message import EVENT_SEPARATOR
 
@@ -23,6 +21,8 @@ Phrase = tuple[str, ...]
 
 EDGE = ""
 """The key before a message's first token and after its last."""
+
+HASH_PRIME = 1_073_741_789
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}\u200c]--[{UNSPACED}]]*"
@@ -54,13 +54,13 @@ class Memo(dict[K, T]):
 
     def __init__(self, function: Callable[[K], T], size: int = 60_000) -> None:
         """`size` is in words. A long argument, such as a sentence without spaces, counts for several."""
-        self._function, self._size, self._room = function, size, size
+        self._function, self._size, self._free = function, size, size
 
     def __missing__(self, argument: K) -> T:
-        self._room -= 1 + (len(argument) >> 4)
-        if self._room < 0:
+        self._free -= 1 + (len(argument) >> 4)
+        if self._free < 0:
             self.clear()
-            self._room = self._size
+            self._free = self._size
         result = self[argument] = self._function(argument)
         return result
 
@@ -138,23 +138,20 @@ class EventTokeniser(Tokeniser):
 TEXT, EVENTS = Tokeniser(), EventTokeniser()
 
 
-class Encoder:
-    """Turns many texts into one array of numbers, a number for each token, at the speed of a dictionary."""
-
-    def __init__(self, tokeniser: Tokeniser, number: Callable[[str], int]) -> None:
-        """`number` gives a key's 32-bit number, which is 0 only where a message ends."""
-        self._tokeniser = tokeniser
-        self._packed = Memo[str, bytes](lambda chunk: packed(map(number, tokeniser.chunk_keys(chunk))), 20_000)
-
-    def encode(self, texts: Iterable[str]) -> NDArray[np.uint32]:
-        """The texts in a row, with one 0 before, between and after them."""
-        pack, separator = self._packed.__getitem__, self._tokeniser.separator
-        rows = [b"".join(map(pack, text.split(separator))) for text in texts]
-        return np.frombuffer(bytes(4).join([b"", *rows, b""]), np.uint32)
+def _hash(key: str) -> int:
+    if key == EDGE:
+        return 0
+    hashed: int = scattered(int.from_bytes(key.encode(), "little") % HASH_PRIME)
+    return hashed | is_word(key)
 
 
-def packed(numbers: Iterable[int]) -> bytes:
-    return array("I", numbers).tobytes()
+def scattered(residue: Any) -> Any:
+    """Spread a key's bytes, taken as a number modulo the prime, over the hashes. It takes an array of them too."""
+    return residue * 663_608_941 % HASH_PRIME << 1 | 4
+
+
+hash_of = Memo(_hash, 30_000).__getitem__
+"""A key as a 31-bit number. EDGE is 0, the next three are kept for the index, and the lowest bit marks a word."""
 
 
 def positions(phrase: Phrase, keys: Phrase) -> list[int]:

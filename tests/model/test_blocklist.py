@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.sample import CHAT
+from wordchain import InputError
+from wordchain.text.blocklist import Blocklist, _Entry, _readings, check_entry, normalised
+from wordchain.text.slurs import SLURS
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_blocklist_matches_whole_words_and_phrases(size):
+    blocklist = Blocklist(["Snarfle", "wet sock", "拉面", "🦆", *(f"filler{n}" for n in range(size))])
+    blocked = [
+        "SNARFLE!",
+        "snarfle's",
+        "un-snarfle",
+        "**snarfle**",
+        "ｓｎａｒｆｌｅ",
+        "a Wet, sock",
+        "吃拉面吧",
+        "hi🦆",
+    ]
+    fine = ["snarfleberry", "wet dog sock", "面", "", "wet", "sock"]
+    assert list(map(blocklist.blocks, blocked + fine)) == [True] * len(blocked) + [False] * len(fine)
+    assert blocklist.allowed(blocked + fine + blocked) == fine
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        *["zorbags", "zorbagz", "z0rbag", "z0rb4g5", "zorb@g", "ZORBAAAG", "zzzooooorbaggg!!!", "z000rbag"],
+        *["zörbag", "zo\u0308rbag", "zørbág", "z\u0336o\u0336r\u0336b\u0336a\u0336g\u0336"],
+        *["**zor**bag", "z_o_r~~bag~~", "zor`b`ag", "zor\\bag", "zor||bag||", "**z0r**bääägs"],
+        *["zоrbаg", "ΖΟRΒΑG", "zσrвαg", "ᴢᴏʀʙᴀɢ", "𝐳𝐨𝐫𝐛𝐚𝐠", "ⓩⓞⓡⓑⓐⓖ", "🇿🇴🇷🇧🇦🇬"],
+        *["zor\u200dbag", "zor\u200c\ufe0fbag", "zor\u3164bag", "zor\U000e0020bag", "zor\u034fbag"],
+        *["@zorbag", "$zorbag", "one_zorbag", "<:zorbag:12>", "well!zorbag"],
+    ],
+)
+def test_a_disguise_does_not_help(disguise):
+    assert Blocklist(["zorbag"]).blocks(f"what a {disguise} today")
+
+
+@pytest.mark.parametrize(
+    ("entry", "blocked", "innocent"),
+    [
+        ("ass", ["a$$", "asses", "a55", "asssss"], ["as", "class", "assess", "455", "a s s"]),
+        ("god", ["gods", "g0d"], ["good", "goddess"]),
+        ("desert", ["deserts"], ["dessert", "deserted"]),
+        ("hell", ["he11", "heII"], ["he'll", "hello", "shell", "heil"]),
+        ("kit", ["k1t", "k!t"], ["kites", "kitt"]),
+        ("hi", ["hiiii"], ["his"]),
+        ("pony", ["ponies"], ["ponytail"]),
+        ("100", ["100%"], ["1000", "10", "loo"]),
+        ("wet sock", ["w3t **s**ocks", "wet-sock"], ["wet socket"]),
+        ("дурак", ["ДУРАК", "дypaк", "дураааак"], ["дураками"]),
+        ("μήνας", ["ΜΗΝΑΣ", "Μήνας"], ["μήνα"]),
+        ("バカ", ["バカだ", "ﾊﾞｶ"], ["ハカ"]),
+        ("zorbag*", ["zorbag", "Zorbagging", "z0rbaaagged"], ["unzorbag", "zorba"]),
+        ("*bag", ["bag", "handbags"], ["baggage"]),
+        ("*orba*", ["zorbag"], ["or bag"]),
+        ("z*bag", ["zorbag", "z*bag"], ["z bag"]),
+        ("wet * sock", ["wet red sock"], ["wet sock"]),
+    ],
+)
+def test_what_an_entry_blocks_and_leaves_alone(entry, blocked, innocent):
+    assert Blocklist([entry]).allowed(blocked + innocent) == innocent
+
+
+def test_many_wildcards_do_not_backtrack():
+    assert not Blocklist(["*ab" * 30 + "*c"]).blocks("ab" * 2000)
+
+
+@pytest.mark.parametrize("entry", ["", "*", "!!", "* *", "a*", "*a*b*"])
+def test_an_entry_that_blocks_nothing_or_everything_is_refused(entry):
+    with pytest.raises(InputError):
+        check_entry(entry)
+
+
+def test_a_lone_wildcard_in_old_settings_blocks_nothing():
+    assert not Blocklist(["*", "***"]).blocks("hello")
+
+
+PARTS = [*"aAlIi1s5$@!*_ .:'éа語🦆", "yyy", "y", "ies", "\u200d"]
+scraps = st.lists(st.sampled_from(PARTS), min_size=1, max_size=6).map("".join)
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(scraps, scraps, scraps)
+def test_the_quick_look_misses_no_match(entry, before, after):
+    blocklist = Blocklist([entry])
+    for text in (before + entry + after, f"{before} {entry}", entry.replace("*", after)):
+        matches = blocklist and any(map(_Entry(normalised(entry)).pattern.search, _readings(text)))
+        assert blocklist.blocks(text) == bool(matches)
+
+
+def test_the_slurs_are_caught_and_ordinary_words_are_not():
+    slurs = Blocklist(SLURS)
+    assert all(slurs.blocks(f"you {slur}s") for slur in SLURS)
+    innocent = ["Niger", "Nigeria", "snigger", "niggardly", "Pakistan", "gobbledygook", "wet back", "damn it"]
+    assert slurs.blocked(innocent + [message.text for message in CHAT]) == []
