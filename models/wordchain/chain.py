@@ -23,6 +23,9 @@ ANY_ORDER = Random()
 """For searches whose result does not depend on the order."""
 
 _QUICK_DRAWS = 10  # Tries at random before going through every entry.
+_MOST_SEARCHED = 5000  # Entries that one view goes through in vain, before it takes their phrases for unknown.
+_MOST_CHARACTERS = 1_000_000
+_IMITATED = 1_500_000  # A member is imitated from what they said among this many of the latest messages.
 _LINES_KEPT = 5000
 
 
@@ -74,6 +77,8 @@ class Chain:
         self._spans: dict[Phrase, tuple[int, list[Postings]]] = {}
         self._lines: dict[tuple[int, int], TokenisedMessage | None] = {}
         self._absent: set[Phrase] = set()
+        self._search_budget = _MOST_SEARCHED
+        self.characters_read = 0
 
     def size(self) -> int:
         """The number of messages."""
@@ -95,9 +100,30 @@ class Chain:
             line = self._line_in(spans, self._random_slot(spans, total, rng))
             if line and (places := line.find(phrase)):
                 return line, places[int(rng.random() * len(places))]
-        for line in self.lines(phrase, rng):
-            return line, rng.choice(line.find(phrase))
-        self._absent.add(phrase)
+        if (step := self._search(phrase, rng)) is None:
+            self._absent.add(phrase)
+        return step
+
+    def sample(self, phrase: Phrase, size: int, rng: Random) -> list[Step]:
+        """Where the phrase starts, in up to `size` random messages. It is quicker than drawing them one by one."""
+        total, spans = self._lookup(phrase)
+        slots = range(total) if total <= size else [self._random_slot(spans, total, rng) for _ in range(size)]
+        steps = []
+        for line in dict.fromkeys([self._line_in(spans, slot) for slot in slots]):
+            if line and (places := line.find(phrase)):
+                steps.append((line, places[int(rng.random() * len(places))]))
+        return steps
+
+    def _search(self, phrase: Phrase, rng: Random) -> Step | None:
+        """Go through the phrase's entries in random order. Most are hidden, or belong to another phrase."""
+        spans = self._narrowest(phrase)
+        for slot in _shuffled(sum(span.size for span in spans), rng):
+            line = self._line_in(spans, slot)
+            if line and (places := line.find(phrase)):
+                return line, rng.choice(places)
+            self._search_budget -= 1 + (len(line.keys) // 20 if line else 0)
+            if self._search_budget < 0 or self.characters_read > _MOST_CHARACTERS:
+                break
         return None
 
     def lines(self, phrase: Phrase, rng: Random) -> Iterator[TokenisedMessage]:
@@ -149,6 +175,7 @@ class Chain:
                 self._lines.clear()
             store = self.stores[store_number]
             message = store.message(seq)
+            self.characters_read += len(message.text) if message else 0
             is_shown = message is not None and self.shows(store, message)
             self._lines[key] = TokenisedMessage(store, seq, message) if message and is_shown else None
         return self._lines[key]
@@ -188,7 +215,7 @@ def triples(phrase: Phrase) -> list[Phrase]:
 
 
 def _messages_by(store: Store, member: Author) -> Seqs:
-    return store.remembered(member, lambda: store.select("author = ?", member))
+    return store.remembered(member, lambda: store.seqs_by(member, among_last=_IMITATED))
 
 
 def _shuffled(size: int, rng: Random) -> Iterator[int]:

@@ -12,7 +12,6 @@ from functools import cached_property
 from itertools import accumulate
 
 from wordchain.chain import Chain, TokenisedMessage, triples
-from wordchain.generate.walk import Walk, keys_of
 from wordchain.storage.index import Index
 from wordchain.storage.keys import OPENING_WORDS, opening_range, step_range, straddle_range
 from wordchain.text.tokens import Phrase, is_word, positions
@@ -24,25 +23,9 @@ _FEW = 3  # Suspects that are quicker to read than to narrow down.
 _COMMON = 400  # Messages with a triple.
 
 
-def _allowance(words: int) -> int:
+def allowance(words: int) -> int:
+    """The longest run of words that a reply of this length may share with one message."""
     return max(ALWAYS_ALLOWED, min(LONGEST_RUN, words * 7 // 10))
-
-
-def plainly_quotes(walk: Walk) -> bool:
-    """Whether it stays too long with one of its own messages. That is quick to tell, and half of all walks do."""
-    keys = keys_of(walk)
-    words = list(accumulate(map(is_word, keys), initial=0))
-    allowed, end = _allowance(words[-1]), 0
-    while end < len(walk):
-        (line, at), start = walk[end], end
-        theirs, shift = line.keys, at - end
-        while start and start + shift and keys[start - 1] == theirs[start + shift - 1]:
-            start -= 1
-        while end < len(keys) and end + shift < len(theirs) and keys[end] == theirs[end + shift]:
-            end += 1
-        if words[end] - words[start] > allowed:
-            return True
-    return False
 
 
 class _Counting:
@@ -50,7 +33,7 @@ class _Counting:
 
     def __init__(self, sizes: Sequence[int], total: int | None = None) -> None:
         self._sums = list(accumulate(sizes, initial=0))
-        self._allowed = _allowance(total or self._sums[-1])
+        self._allowed = allowance(total or self._sums[-1])
 
     def end(self, start: int, allowed: int | None = None) -> int:
         """Where a run from `start` first counts for more than is allowed."""

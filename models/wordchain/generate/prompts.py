@@ -10,16 +10,16 @@ import regex
 from wordchain.chain import Chain
 from wordchain.errors import InputError
 from wordchain.generate.novelty import LONGEST_RUN
+from wordchain.generate.word_classes import english_class_of, is_function_word, is_question, shape_of
 from wordchain.message import EVENT_SEPARATOR
 from wordchain.text.cleaning import MAX_LENGTH, clean
 from wordchain.text.tokens import TEXT, UNSPACED, Phrase, is_word
 
-ALL_USED = 5
-"""Up to this many known words are all used. A longer prompt gives its `TELLING` most telling ones."""
-TELLING = 3
+LONGEST_LIST = 3
+"""Up to this many words are a list of seeds. More are a sentence."""
 
 _MAX_TERMS = 60
-_IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
 class Term(NamedTuple):
@@ -34,6 +34,16 @@ class Prompt:
     phrase: Phrase  # All of it, without punctuation at its ends.
     known: list[Term]
     unknown: list[Term]
+    is_question: bool
+
+    @property
+    def is_list(self) -> bool:
+        return not self.is_question and len(without_connectives([*self.known, *self.unknown])) <= LONGEST_LIST
+
+
+def is_unspaced(token: str) -> bool:
+    """Whether it is in a script that has no spaces between words."""
+    return not token.isascii() and _UNSPACED.match(token) is not None
 
 
 def tokens_of(chain: Chain, text: str) -> list[tuple[str, str]]:
@@ -59,17 +69,31 @@ def read_prompt(chain: Chain, text: str) -> Prompt:
         if len(known) + len(unknown) < _MAX_TERMS and not chain.blocklist.blocks(term.typed):
             (known if chain.knows(term.keys) else unknown).setdefault(term.keys, term)
     echoed = [] if chain.blocklist.blocks(text) else list(unknown.values())
-    return Prompt(phrase, list(known.values()), echoed)
+    asks = chain.tokeniser is TEXT and is_question(tuple(key for _, key in tokens))
+    return Prompt(phrase, list(known.values()), echoed, asks)
+
+
+def without_connectives(terms: list[Term]) -> list[Term]:
+    """Without "a", "the" and "and", unless there is nothing else."""
+    return [term for term in terms if english_class_of(term.keys[0]) not in ("a", "the", "and")] or terms
+
+
+def by_interest(chain: Chain, terms: list[Term]) -> list[Term]:
+    """The terms that say most about the subject come first: the rare and the long, but not numbers or names."""
+
+    def dullness(term: Term) -> tuple[bool, float]:
+        frequency = chain.frequency(term.keys)
+        if frequency == 1:
+            frequency = 4  # A word seen only once is often a typo.
+        is_filler = is_function_word(term.keys[0]) or shape_of(term.keys[0]) in ("number", "code", "emoji")
+        return is_filler, frequency / min(len(term.typed), 6) ** 2
+
+    return sorted(terms, key=dullness)
 
 
 def most_telling(chain: Chain, terms: list[Term], limit: int) -> list[Term]:
-    """The rarest terms, in the order they were typed. A word seen only once is often a typo, and hard to join."""
-
-    def dullness(term: Term) -> float:
-        frequency = chain.frequency(term.keys)
-        return (frequency if frequency > 1 else 4) / min(len(term.typed), 6) ** 2
-
-    chosen = sorted(terms, key=dullness)[:limit]
+    """The most interesting terms, in the order they were typed."""
+    chosen = by_interest(chain, terms)[:limit]
     return [term for term in terms if term in chosen]
 
 
@@ -86,7 +110,7 @@ def merged(chain: Chain, seeds: list[Phrase], typed: Phrase) -> list[Phrase]:
 
 
 def _terms(chain: Chain, tokens: list[tuple[str, str]]) -> Iterator[Term]:
-    for unspaced, group in groupby(tokens, lambda token: chain.tokeniser is TEXT and bool(_IS_UNSPACED(token[1]))):
+    for unspaced, group in groupby(tokens, lambda token: chain.tokeniser is TEXT and is_unspaced(token[1])):
         if not unspaced:
             yield from (Term(form.strip(), (key,)) for form, key in group if is_word(key))
             continue

@@ -1,38 +1,48 @@
-"""Replies: make a few candidates around the user's words, and say the best one that is new.
+"""Replies: which of the prompt's words to use, and whether in one sentence or two."""
 
-The work is counted in candidates, never in time, so the same random seed always gives the same reply.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf
-from operator import itemgetter
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from wordchain.chain import Chain, TokenisedMessage
-from wordchain.generate.balance import balanced
-from wordchain.generate.growing import Grower
-from wordchain.generate.joining import join
-from wordchain.generate.novelty import LONGEST_RUN, Novelty, plainly_quotes
-from wordchain.generate.prompts import ALL_USED, TELLING, Prompt, merged, most_telling, read_prompt
-from wordchain.generate.scoring import awkwardness
-from wordchain.generate.voices import Voices
+from wordchain.chain import Chain, triples
+from wordchain.generate.composer import Composer, Sentence, member_of, word_count
+from wordchain.generate.drafts import Draft, is_mention
+from wordchain.generate.novelty import LONGEST_RUN
+from wordchain.generate.options import Options
+from wordchain.generate.prompts import (
+    Prompt,
+    Term,
+    by_interest,
+    is_unspaced,
+    merged,
+    read_prompt,
+    without_connectives,
+)
+from wordchain.generate.spelling import near_miss
+from wordchain.generate.splicing import Goal
 from wordchain.generate.walk import Walk, anchor, forms_of, plain_walk, text_of
-from wordchain.text.cleaning import clean
+from wordchain.generate.word_classes import is_question
 from wordchain.text.tokens import TEXT, Phrase, is_word, positions
 
-MAX_CHARACTERS = 1200
-POEM_LINES = 6
+DEFAULTS = Options()
 
-_LENGTHS = 5, 45  # The least and most tokens to aim for.
-_SHORT = 8  # Tokens in a line of a poem, or in each of several sentences.
-_CANDIDATES = 4  # In each round.
-_ROUNDS = 8
-_EFFORT = 80  # For each join in the first round; later rounds search further.
-_SMOOTH = 2.0  # A candidate this smooth ends its round.
-_GOOD_ENOUGH = 2.8  # Anything more awkward waits for later rounds to do better.
+_SHORT = 6  # Words in each of several sentences.
+_TELLING = 3  # The words of a sentence that are worth building on.
+
+# Scores are log-odds that a sentence reads well.
+_READS_WELL = 1.6  # Nothing else is tried after a sentence this good.
+_SECOND_SENTENCE_COST = 1.0
+_LESS_TELLING_COST = 1.2
+_TOPIC_BONUS = 0.6  # For each further telling word.
+_ECHO_COST = 4.0
+_QUESTION_COST = 3.0
+_HINT_BONUS = 0.4
+
+_HINTS = {"you": {"i", "i'm", "im", "my"}, "your": {"my"}, "i": {"you", "your"}, "why": {"because", "since"}}
+"""English words that suit an answer to a prompt with a given word in it."""
 
 
 class Source(NamedTuple):
@@ -49,8 +59,9 @@ class Reply:
     text: str | None  # None if nothing new can be made.
     used: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
-    order: int = 2  # 1 if any step had to be of the first order.
+    order: int = 2  # Every run of this many tokens and one more was really seen.
     sources: list[Source] = field(default_factory=list)
+    corrected: dict[str, str] = field(default_factory=dict)  # Unknown words, each with the known one that stood in.
 
     def __bool__(self) -> bool:
         return self.text is not None
@@ -59,163 +70,194 @@ class Reply:
         return self.text or ""
 
 
-class _Sentence(NamedTuple):
-    forms: list[str]
-    order: int
-    lines: list[TokenisedMessage]
-
-    @classmethod
-    def of(cls, walk: Walk, order: int) -> "_Sentence":
-        return cls(forms_of(walk), order, list(dict.fromkeys(line for line, _ in walk)))
-
-
-def reply(chain: Chain, text: str, rng: Random, *, order: int = 2, most_seeds: int = ALL_USED) -> Reply:
-    """A new sentence with the known words of the text in it."""
-    prompt = read_prompt(chain, text)
-    sentence = _Composer(chain, prompt, order, rng).around(_seeds(chain, prompt, most_seeds))
-    return _report(chain, prompt, [sentence] if sentence else [])
+def reply(
+    chain: Chain, text: str, rng: Random, options: Options = DEFAULTS, *, order: int = 0, most_seeds: int = 0
+) -> Reply:
+    """A new sentence with the words of a list in it, or on the subject of a sentence."""
+    options = replace(options, order=order or options.order, is_conversation=options.is_conversation or most_seeds > 0)
+    prompt, corrected = read_seeds(chain, text, options)
+    composer = Composer(chain, prompt, options, rng)
+    sentence = _compose(composer, prompt) if composer.sample.sentences else None
+    return report(chain, prompt, corrected, [sentence] if sentence else [], options)
 
 
 def raw_reply(chain: Chain, text: str, rng: Random, *, order: int = 2) -> Reply:
     """One unfiltered walk, through the phrase if the chain knows it or else through its most telling word."""
     prompt = read_prompt(chain, text)
-    seeds = [prompt.phrase] if prompt.phrase and chain.knows(prompt.phrase) else _seeds(chain, prompt, 1)
-    walk = plain_walk(chain, seeds[0] if seeds else (), order, rng)
-    return _report(chain, prompt, [_Sentence.of(walk, order)] if walk else [])
+    if prompt.phrase and chain.knows(prompt.phrase):
+        seed = prompt.phrase
+    else:
+        seed = by_interest(chain, prompt.known)[0].keys if prompt.known else ()
+    walk = plain_walk(chain, seed, order, rng)
+    return report(chain, prompt, {}, [_sentence_of(walk, order)] if walk else [], DEFAULTS)
+
+
+def read_seeds(chain: Chain, text: str, options: Options) -> tuple[Prompt, dict[str, str]]:
+    """The prompt, without members who may not be named and with near misses mended, and what was mended."""
+    prompt = read_prompt(chain, text)
+    known = [it for it in prompt.known if not is_mention(it.keys[0]) or options.may_mention(member_of(it.keys[0]))]
+    corrected = {}
+    if chain.tokeniser is TEXT and prompt.is_list:
+        for term in prompt.unknown:
+            if len(term.keys) == 1 and (word := near_miss(chain, term.keys[0])):
+                corrected[term.typed] = word
+                known.append(Term(word, (word,)))
+    unknown = [term for term in prompt.unknown if term.typed not in corrected]
+    return replace(prompt, known=list({term.keys: term for term in known}.values()), unknown=unknown), corrected
+
+
+def report(chain: Chain, prompt: Prompt, corrected: dict[str, str], lines: list[Sentence], options: Options) -> Reply:
+    """The sentences, one to a line."""
+    unknown = [term.typed for term in prompt.unknown]
+    if not lines:
+        return Reply(None, unknown=unknown, order=options.order)
+    keys = tuple(chain.tokeniser.key(form) for line in lines for form in line.forms)
+    messages = dict.fromkeys(message for line in lines for message in line.messages)
+    if options.recent:
+        options.recent.add(messages)
+    return Reply(
+        text="\n".join(text_of(line.forms) for line in lines),
+        used=[term.typed for term in prompt.known if positions(term.keys, keys)],
+        unknown=unknown,
+        order=min(line.order for line in lines),
+        sources=[Source(it.store.path, it.seq, it.message.id, it.message.thread) for it in messages],
+        corrected={typed: word for typed, word in corrected.items() if word in keys},
+    )
+
+
+def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
+    """A lower order is used only where the one that was asked for gives nothing."""
+    chain, options = composer.chain, composer.options
+    goal = composer.goal(composer.usual_length())
+    is_to_answer = options.is_conversation or prompt.is_question
+    is_phrase = not is_to_answer and 1 < len(prompt.phrase) <= LONGEST_RUN and chain.knows(prompt.phrase)
+    is_list = prompt.is_list and not is_to_answer
+    seeds = [term.keys for term in without_connectives(prompt.known)]
+    for order in range(options.order, 0, -1):
+        goal = replace(goal, order=order)
+        if is_phrase and (sentence := composer.around([prompt.phrase], goal)):
+            return sentence
+        if is_list or not seeds:
+            sentence = _with_all(composer, merged(chain, seeds, prompt.phrase), goal)
+        else:
+            sentence = _on_the_subject(composer, prompt, goal)
+        if sentence:
+            return sentence
+    return _last_resort(composer, seeds if is_list else [], goal)
+
+
+def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
+    """One sentence with all the seeds or, where that reads worse, two."""
+    needs_joining = len(seeds) + bool(composer.options.start) > 1
+    if not needs_joining:
+        return composer.around(seeds, goal)
+    best = composer.around(seeds, composer.goal(max(goal.length, 3 + 3 * len(seeds)), order=goal.order), rounds=3)
+    for groups in _splits(seeds, has_start=bool(composer.options.start)):
+        if best and best.score >= _READS_WELL - 0.5 * (len(groups) + len(seeds) - 4):
+            break
+        best = _better(best, _apart(composer, groups, goal.order))
+    return best
+
+
+def _splits(seeds: list[Phrase], *, has_start: bool) -> Iterator[list[list[Phrase]]]:
+    """Ways to share out the seeds among sentences, the fewest sentences first. A start comes in the first."""
+    opening: list[list[Phrase]] = [[]] if has_start else []
+    if len(seeds) == 3 and not has_start:
+        yield from ([[seed for seed in seeds if seed != alone], [alone]] for alone in reversed(seeds))
+    yield opening + [[seed] for seed in seeds]
+
+
+def _apart(composer: Composer, groups: list[list[Phrase]], order: int) -> Sentence | None:
+    """A short sentence for each group of seeds."""
+    sentences = []
+    for number, group in enumerate(groups):
+        goal = composer.goal(_SHORT + 2 * (len(group) > 1), order=order, sentences=len(groups))
+        sentence = composer.around(group, goal, opens=number == 0, rounds=2 if len(group) > 1 else 4)
+        if sentence is None:
+            return None
+        sentences.append(sentence)
+    return _in_a_row(composer, sentences)
+
+
+def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence | None:
+    """An answer that has the prompt's most telling word, and others if they fit."""
+    telling = [term.keys for term in by_interest(composer.chain, prompt.known)[:_TELLING]]
+    words = tuple(filter(is_word, prompt.phrase))
+    echoes = set(triples(words)).difference(*map(triples, telling))
+    hints = {hint for word in words for hint in _HINTS.get(word, ())}
+    topic = [seed for seed in telling if len("".join(seed)) > 3 or is_unspaced(seed[0])]
+
+    def bonus(draft: Draft) -> float:
+        score = _TOPIC_BONUS * max(0, sum(bool(positions(seed, draft.keys)) for seed in topic) - 1)
+        if not hints.isdisjoint(draft.keys):
+            score += _HINT_BONUS
+        if prompt.is_question and is_question(draft.keys):
+            score -= _QUESTION_COST
+        if not echoes.isdisjoint(triples(tuple(filter(is_word, draft.keys)))):
+            score -= _ECHO_COST
+        return score
+
+    goal, best = replace(goal, bonus=bonus, min_rounds=2), None
+    for rank, seed in enumerate(telling):
+        if sentence := composer.around([seed], goal, rounds=5):
+            best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
+        if best and best.score >= _READS_WELL - _LESS_TELLING_COST / 2:
+            break
+    if len(topic) > 1:
+        together = composer.around(topic[:2], replace(goal, min_rounds=1), rounds=1)
+        if together and together.order == goal.order:
+            best = _better(best, together)
+    return best
+
+
+def _last_resort(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
+    """A short sentence for each seed, at any order. One that no new sentence can hold stands alone."""
+    options, made, alone = composer.options, [], []
+
+    def short(group: list[Phrase]) -> Sentence | None:
+        goals = (composer.goal(_SHORT, order=order, sentences=len(seeds) + 1) for order in range(options.order, 0, -1))
+        return next(filter(None, (composer.around(group, it, opens=not group, rounds=4) for it in goals)), None)
+
+    for seed in seeds:
+        if len(seeds) > 1 and (sentence := short([seed])):
+            made.append(sentence)
+        elif walk := anchor(composer.chain, seed, composer.rng):
+            alone.append(_sentence_of(walk, 1))
+    if made and not options.start:
+        return _in_a_row(composer, alone + made)
+    if (unseeded := short([])) is None:
+        return None
+    return _in_a_row(composer, [unseeded, *alone, *made] if options.start else [*alone, unseeded])
+
+
+def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence | None:
+    """The sentences as one text, if that may be said. It reads well only if they all do."""
+    forms = list(sentences[0].forms)
+    for first, *rest in (sentence.forms for sentence in sentences[1:]):
+        is_spaced = not is_unspaced(forms[-1][-1])
+        if forms[-1][-1].isalnum() and composer.chain.tokeniser is TEXT:
+            forms.append("." if is_spaced else "。")
+        forms += [" " + first.removeprefix(" "), *rest]
+    score = min(sentence.score for sentence in sentences) - _SECOND_SENTENCE_COST * (len(sentences) - 1)
+    order = sentences[0].order if len(sentences) == 1 else 1
+    whole = Sentence(forms, order, [message for sentence in sentences for message in sentence.messages], score)
+    options = composer.options
+    fits = (options.min_words or 1) <= word_count(forms) <= (options.max_words or inf)
+    return whole if fits and composer.may_say(whole) else None
+
+
+def _better(one: Sentence | None, other: Sentence | None) -> Sentence | None:
+    return max(filter(None, [one, other]), key=lambda sentence: sentence.score, default=None)
+
+
+def _sentence_of(walk: Walk, order: int) -> Sentence:
+    return Sentence(forms_of(walk), order, list(dict.fromkeys(message for message, _ in walk)))
+
+
+POEM_LINES = 6
 
 
 def poem(chain: Chain, text: str, rng: Random, *, lines: int = POEM_LINES, order: int = 2) -> Reply:
-    """Different short lines, with the seeds spread among them. A small chain may give fewer than were asked for."""
-    prompt = read_prompt(chain, text)
-    seeds = [term.keys for term in most_telling(chain, prompt.known, lines)]
-    seeded = {n * lines // len(seeds): [seed] for n, seed in enumerate(seeds)}
-    composer = _Composer(chain, prompt, order, rng)
-    stanza = [line for n in range(lines) if (line := composer.verse(seeded.get(n, [])))]
-    return _report(chain, prompt, stanza)
+    from wordchain.generate import poems
 
-
-class _Composer:
-    def __init__(self, chain: Chain, prompt: Prompt, order: int, rng: Random) -> None:
-        self._chain, self._prompt, self._order, self._rng = chain, prompt, order, rng
-        self._voices, self._novelty = Voices(chain, rng), Novelty(chain)
-        self._said = {tuple(filter(is_word, prompt.phrase))}
-        self._topic = {key for term in prompt.known if len(term.typed) > 3 for key in term.keys}
-
-    def around(self, seeds: list[Phrase]) -> _Sentence | None:
-        if not self._voices.lines:
-            return None
-        want = len(self._rng.choice(self._voices.lines).keys) - 2
-        want = min(max(want, _LENGTHS[0]), _LENGTHS[1])
-        for plan, order, rounds in self._plans(seeds):
-            if sentence := self._best(plan, order, want, rounds):
-                return sentence
-        return self._apart(seeds) if seeds else None
-
-    def verse(self, seeds: list[Phrase]) -> _Sentence | None:
-        if not self._voices.lines:
-            return None
-        self._voices = Voices(self._chain, self._rng)
-        return self._short(seeds) or (self._short([]) if seeds else None)
-
-    def _plans(self, seeds: list[Phrase]) -> Iterator[tuple[list[Phrase], int, int]]:
-        """Seeds, order and rounds to try, from the most faithful to the least."""
-        phrase = self._prompt.phrase
-        is_whole = 1 < len(phrase) <= LONGEST_RUN and [phrase] != seeds and self._chain.knows(phrase)
-        for order in range(self._order, 0, -1):
-            if is_whole:
-                yield [phrase], order, _ROUNDS
-        grouped = merged(self._chain, seeds, phrase)
-        if grouped not in (seeds, [phrase]):
-            yield grouped, self._order, 2
-        for order in range(self._order, 0, -1):
-            yield seeds, order, _ROUNDS
-
-    def _short(self, seeds: list[Phrase]) -> _Sentence | None:
-        attempts = (self._best(seeds, order, _SHORT, _ROUNDS) for order in range(self._order, 0, -1))
-        return next(filter(None, attempts), None)
-
-    def _apart(self, seeds: list[Phrase]) -> _Sentence | None:
-        """A short sentence for each seed. One that no new sentence can hold stands alone in front."""
-        sentences = {seed: self._short([seed]) if len(seeds) > 1 else None for seed in seeds}
-        made = list(filter(None, sentences.values())) or list(filter(None, [self._short([])]))
-        if not made:
-            return None
-        alone = [anchor(self._chain, seed, self._rng) for seed, sentence in sentences.items() if sentence is None]
-        whole = _Sentence([], 1, [])
-        for (first, *rest), _, lines in [_Sentence.of(walk, 1) for walk in alone if walk] + made:
-            if whole.forms and whole.forms[-1][-1].isalnum() and self._chain.tokeniser is TEXT:
-                whole.forms.append(".")
-            whole.forms.extend([" " + first.removeprefix(" "), *rest])
-            whole.lines.extend(lines)
-        return whole if self._accept(whole) else made[0]
-
-    def _best(self, seeds: list[Phrase], order: int, want: int, rounds: int) -> _Sentence | None:
-        """Each round adds candidates and lowers the bar, until one that clears it is new."""
-        topic = self._topic.difference(*seeds)
-        candidates: list[tuple[float, Walk]] = []
-        for attempt in range(rounds):
-            grower = Grower(self._chain, self._voices, order, self._rng, is_eager=attempt > 2 and attempt % 2 == 1)
-            for core in self._cores(seeds, order, attempt):
-                length = max(want + attempt, int(len(core) * 1.3) + 2)
-                if (walk := grower.complete(core, length)) and not plainly_quotes(walk):
-                    candidates.append((awkwardness(self._chain, self._voices, walk, length, topic), walk))
-                    if candidates[-1][0] <= _SMOOTH:
-                        break
-            candidates.sort(key=itemgetter(0), reverse=True)
-            bar = _GOOD_ENOUGH + 0.5 * attempt + 0.7 * max(0, len(seeds) - 1) if attempt < rounds - 1 else inf
-            while candidates and candidates[-1][0] <= bar:
-                sentence = _Sentence.of(candidates.pop()[1], order)
-                if self._chain.tokeniser is TEXT:
-                    sentence = sentence._replace(forms=balanced(sentence.forms))
-                if self._accept(sentence):
-                    return sentence
-        return None
-
-    def _cores(self, seeds: list[Phrase], order: int, attempt: int) -> list[Walk]:
-        """Walks that hold all the seeds, for one round's candidates to grow from."""
-        chain, rng = self._chain, self._rng
-        if not seeds:
-            lines = (Voices(chain, rng) if attempt else self._voices).lines
-            return [[(line, 0), (line, 1)] for line in lines[:_CANDIDATES]]
-        if len(seeds) == 1:
-            return list(filter(None, (anchor(chain, seeds[0], rng) for _ in range(_CANDIDATES))))
-        ordered = rng.sample(seeds, len(seeds)) if attempt else seeds
-        anchors = list(filter(None, (anchor(chain, seed, rng) for seed in ordered)))
-        core = join(chain, anchors, order, _EFFORT * (1 + attempt // 2), rng)
-        return [core] * (_CANDIDATES - 1) if core else []
-
-    def _accept(self, sentence: _Sentence) -> bool:
-        """Whether it may be said. If so, it may not be said again."""
-        text, chain = text_of(sentence.forms), self._chain
-        words = tuple(filter(is_word, map(chain.tokeniser.key, sentence.forms)))
-        if (
-            words in self._said
-            or len(text) > MAX_CHARACTERS
-            or not self._novelty.is_new(sentence.forms, sentence.lines)
-            or chain.blocklist.blocks(text)
-            or (chain.tokeniser is TEXT and clean(text)[1])
-        ):
-            return False
-        self._said.add(words)
-        return True
-
-
-def _seeds(chain: Chain, prompt: Prompt, most: int) -> list[Phrase]:
-    limit = most if len(prompt.known) <= ALL_USED else min(most, TELLING)
-    return [term.keys for term in most_telling(chain, prompt.known, limit)]
-
-
-def _report(chain: Chain, prompt: Prompt, sentences: list[_Sentence]) -> Reply:
-    """The sentences, one to a line."""
-    unknown = [term.typed for term in prompt.unknown]
-    if not sentences:
-        return Reply(None, unknown=unknown)
-    keys = tuple(chain.tokeniser.key(form) for sentence in sentences for form in sentence.forms)
-    lines = dict.fromkeys(line for sentence in sentences for line in sentence.lines)
-    return Reply(
-        text="\n".join(text_of(sentence.forms) for sentence in sentences),
-        used=[term.typed for term in prompt.known if positions(term.keys, keys)],
-        unknown=unknown,
-        order=min(sentence.order for sentence in sentences),
-        sources=[Source(line.store.path, line.seq, line.message.id, line.message.thread) for line in lines],
-    )
+    return poems.poem(chain, text, rng, Options(order), lines)

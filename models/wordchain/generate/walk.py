@@ -1,4 +1,4 @@
-"""A walk is a list of steps. It grows at either end, and turns back into text as people typed it."""
+"""The plain random walk, and turning any walk back into text as people typed it."""
 
 from random import Random
 
@@ -58,17 +58,25 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
 def forms_of(walk: Walk) -> list[str]:
     """The tokens as typed. A message is followed while it agrees, so that case and spacing suit what came before."""
     forms: list[str] = []
-    line, at = before = walk[0][0], walk[0][1] - 1
+    followed = previous = walk[0][0], walk[0][1] - 1
     for step in walk:
         key = step[0].keys[step[1]]
-        agreeing = [(one, place + 1) for one, place in ((line, at), before) if one.keys[place + 1] == key]
-        (line, at), before = agreeing[0] if agreeing else step, step
+        agreeing = [(message, at + 1) for message, at in (followed, previous) if message.keys[at + 1] == key]
+        message, at = followed = agreeing[0] if agreeing else step
+        previous = step
         if key != EDGE:
-            form = line.forms[at]
-            # The "pretty" of "so...pretty" has no space in front, and must not run into another word.
-            is_loose = forms and not agreeing and form[0] != " " and is_word(key)
-            forms.append(" " + form if is_loose and TEXT.keys(forms[-1] + form)[-1] != key else form)
+            form = message.forms[at]
+            forms.append(" " + form if _lacks_a_space(forms, form, message.forms[at - 1]) else form)
     return forms
+
+
+def _lacks_a_space(forms: list[str], form: str, form_before: str) -> bool:
+    """Whether a word that had no space after `form_before`, in its own message, needs one after these forms."""
+    if not forms or form.startswith(" ") or forms[-1] == form_before or not is_word(key := TEXT.key(form)):
+        return False
+    would_merge = TEXT.keys(forms[-1] + form)[-1] != key  # The "pretty" of "so...pretty", after "is".
+    follows_closing_mark = len(forms) > 1 and form_before == " " + forms[-1] and not is_word(forms[-1])
+    return would_merge or follows_closing_mark
 
 
 def text_of(forms: list[str]) -> str:

@@ -1,0 +1,163 @@
+"""Making one sentence at a time for a reply or a poem, and checking that it may be said."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import ceil, inf
+from random import Random
+from typing import NamedTuple
+
+from wordchain.chain import Chain, TokenisedMessage
+from wordchain.generate.balance import MARKS, balanced, unmatched
+from wordchain.generate.drafts import Draft, is_mention
+from wordchain.generate.novelty import Novelty
+from wordchain.generate.options import Options
+from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
+from wordchain.generate.sampling import AuthorSample, random_sentences, sentences_starting, sentences_with, source_hash
+from wordchain.generate.scoring import load_scorer
+from wordchain.generate.splicing import ROUNDS, Goal, Splicer
+from wordchain.generate.walk import forms_of, text_of
+from wordchain.message import Author, author_named
+from wordchain.text.cleaning import clean
+from wordchain.text.tokens import TEXT, Phrase, is_word
+
+Sources = Callable[[Goal], list[Draft]]
+"""Gives some more drafts to search from, each time it is called."""
+
+_LENGTHS = 5, 24  # The fewest and the most words to aim for, unless a limit says otherwise.
+_CHARACTERS_A_WORD = 6
+
+# What a fault takes off a splice's score.
+_STUMP_COST = 2.0  # The message lost a link or the like.
+_FLOOD_COST = 4.0
+_RECENT_COST = 0.8
+_UNFIT_COST = 4.0  # It has a stray bracket or quote, or would be refused.
+_MID_SENTENCE_COST = 1.5  # It begins with the given words, but they did not begin the sentence that they came from.
+
+
+class Sentence(NamedTuple):
+    forms: list[str]
+    order: int
+    messages: list[TokenisedMessage]
+    score: float = 0
+
+
+class Composer:
+    def __init__(self, chain: Chain, prompt: Prompt, options: Options, rng: Random) -> None:
+        self.chain, self.options, self.rng = chain, options, rng
+        self.sample = AuthorSample(chain, rng)
+        self._is_text = chain.tokeniser is TEXT
+        self._novelty = Novelty(chain)
+        self._recent = options.recent.counts() if options.recent else {}
+        scorer = load_scorer("english" if self.sample.is_english else "general")
+        self._splicer = Splicer(chain, scorer, rng, self._penalty)
+        self._start_forms = [form for form, _ in tokens_of(chain, options.start)]
+        self._start = tuple(map(chain.tokeniser.key, self._start_forms))
+        self._named = {member_of(key) for key in (*prompt.phrase, *self._start) if is_mention(key)}
+        self._said = {tuple(filter(is_word, prompt.phrase))}
+
+    def usual_length(self) -> int:
+        """That of one of the channel's own sentences, at random."""
+        return min(max(self.rng.choice(self.sample.sentences).length, _LENGTHS[0]), _LENGTHS[1])
+
+    def goal(self, length: int, *, order: int | None = None, sentences: int = 1) -> Goal:
+        """The nearest length that the limits allow, for each of several sentences."""
+        options = self.options
+        shortest, longest = ceil((options.min_words or 1) / sentences), (options.max_words or inf) / sentences
+        roomiest = min(longest, options.character_limit / sentences / _CHARACTERS_A_WORD)
+        length = max(shortest, int(min(max(length, shortest + 1), roomiest)))
+        return Goal(length, order or options.order, shortest, longest)
+
+    def around(
+        self, seeds: Sequence[Phrase], goal: Goal, *, opens: bool = True, rounds: int = ROUNDS
+    ) -> Sentence | None:
+        """A sentence with all the seeds in it. If it `opens` the reply, it begins with the options' start."""
+        start = self._known_end_of_start() if opens and self._start else ()
+        if opens and self._start and not start:
+            return None
+        unused = [] if seeds or start else self.sample.sentences[:]
+        size = 16 if len(seeds) + bool(start) > 1 else 10
+
+        def sources(goal: Goal) -> list[Draft]:
+            rest = list(seeds)
+            if start:
+                drafts = sentences_starting(self.chain, start, size, self.rng)
+            elif seeds:
+                drafts = sentences_with(self.chain, rest.pop(0), size, self.rng)
+            else:
+                drafts, unused[:] = unused[:] or random_sentences(self.chain, 6, self.rng), []
+            for seed in rest:
+                drafts = self._splicer.join(drafts, sentences_with(self.chain, seed, size, self.rng), seed, goal)
+            return drafts
+
+        return self.search(sources, goal, start=start, rounds=rounds)
+
+    def search(self, sources: Sources, goal: Goal, *, start: Phrase = (), rounds: int = ROUNDS) -> Sentence | None:
+        """The best splice that may be said. `start` is as much of the options' start as the sources begin with."""
+        own_bonus, lead = goal.bonus, len(self._start) - len(start) if start else 0
+        found: list[Sentence] = []
+
+        def bonus(draft: Draft) -> float:
+            is_mid_sentence = bool(start) and not lead and not draft.opens_a_sentence()
+            return own_bonus(draft) - _UNFIT_COST * self._is_unfit(draft) - _MID_SENTENCE_COST * is_mid_sentence
+
+        def accept(draft: Draft) -> bool:
+            forms = forms_of(draft.walk())
+            if start:
+                forms = self._start_forms + forms[len(start) :]
+            if self._is_text:
+                forms = balanced(forms)
+            found.append(Sentence(forms, 1 if lead else min(goal.order, draft.order), draft.messages))
+            return goal.shortest + lead <= word_count(forms) <= goal.longest + lead and self.may_say(found[-1])
+
+        goal = replace(goal, shortest=goal.shortest - lead, longest=goal.longest - lead, bonus=bonus)
+        best = self._splicer.best(lambda: sources(goal), goal, accept, rounds)
+        return found[-1]._replace(score=best.score) if best else None
+
+    def may_say(self, sentence: Sentence) -> bool:
+        """The checks on any text, the cheapest first."""
+        text, keys = text_of(sentence.forms), tuple(map(self.chain.tokeniser.key, sentence.forms))
+        return (
+            len(text) <= self.options.character_limit
+            and tuple(filter(is_word, keys)) not in self._said
+            and not self._names_a_bystander(keys)
+            and self._novelty.is_new(sentence.forms, sentence.messages)
+            and not self.chain.blocklist.blocks(text)
+            and not (self._is_text and clean(text)[1])
+            and self.options.accept(text)
+        )
+
+    def remember(self, sentence: Sentence) -> None:
+        """It will not be said again, and its messages are less likely to be used."""
+        self._said.add(tuple(filter(is_word, map(self.chain.tokeniser.key, sentence.forms))))
+        for key in map(source_hash, sentence.messages):
+            self._recent[key] = self._recent.get(key, 0) + 1
+
+    def _known_end_of_start(self) -> Phrase:
+        """The longest end of the start that the chain knows. What comes before that is said as it was typed."""
+        endings = (self._start[at:] for at in range(max(0, len(self._start) - 6), len(self._start)))
+        return next(filter(self.chain.knows, endings), ())
+
+    def _penalty(self, message: TokenisedMessage) -> float:
+        penalty = _STUMP_COST * message.message.cut + _FLOOD_COST * self.sample.is_flood(message)
+        return penalty + _RECENT_COST * self._recent.get(source_hash(message), 0) if self._recent else penalty
+
+    def _is_unfit(self, draft: Draft) -> bool:
+        if not draft.seams or not self._is_text:
+            return False
+        if not MARKS.isdisjoint(draft.keys) and unmatched(forms_of(draft.walk())):
+            return True
+        is_too_long = sum(map(len, draft.keys)) + draft.length > self.options.character_limit + 1
+        return is_too_long or self._names_a_bystander(draft.keys)
+
+    def _names_a_bystander(self, keys: Phrase) -> bool:
+        members = map(member_of, filter(is_mention, keys)) if self._is_text else ()
+        return any(member not in self._named or not self.options.may_mention(member) for member in members)
+
+
+def member_of(mention: str) -> Author:
+    return author_named(mention.strip("<@!>"))
+
+
+def word_count(forms: list[str]) -> int:
+    """Words are counted at spaces. In a script without them, each token is a word."""
+    return 1 + sum(form.startswith(" ") or is_unspaced(form) for form in forms[1:])

@@ -1,0 +1,113 @@
+"""Rough parts of speech, from short lists and from spelling. They tell where two sentences are built alike."""
+
+from collections.abc import Iterable
+
+from wordchain.text.tokens import Memo, Phrase, is_word
+
+_ENGLISH_WORDS = {
+    "a": "a an another",
+    "the": "the my your our their his her every each",
+    "some": "some any no more many much all other few",
+    "this": "this these those",
+    "that": "that",
+    "i": "i we they he she",
+    "you": "you u",
+    "it": "it",
+    "me": "me us them him myself yourself",
+    "something": "something anything nothing everything someone anyone everyone anybody somebody one",
+    "it's": "i'm im it's its he's she's that's thats there's theres here's they're we're you're youre",
+    "i'll": "i'll i'd i've ive you'll you'd you've we'll we'd we've it'll he'll they'll they've let's lets",
+    "is": "is was am isn't isnt wasn't",
+    "are": "are were aren't weren't",
+    "be": "be been being",
+    "can": "can could will would should might must may shall can't cant cannot won't wont couldn't wouldn't shouldn't",
+    "do": "do does did",
+    "don't": "don't dont doesn't doesnt didn't didnt",
+    "have": "have has had haven't hasn't",
+    "to": "to",
+    "of": "of",
+    "in": "in on at for with from by about into through over under without between via upon",
+    "like": "like as than",
+    "up": "up out off down back around away",
+    "and": "and or &",
+    "but": "but so then",
+    "if": "if when unless once whether while",
+    "because": "because since until although cause before after",
+    "what": "what which who what's whats whatever",
+    "how": "how why where",
+    "not": "not never",
+    "just": "just really also still only even always actually probably already very too pretty maybe",
+    "now": "now here there again though yet today anymore please",
+    "yeah": "yeah yes yea ok okay oh well lol haha hey hi hello thanks hmm ah yep sorry",
+    "think": "think guess know hope thought believe mean said say sure wonder seems",
+    "want": "want wants wanted need needs going trying try tried able",
+    "get": "get got use make made see go take put find run give keep help work look tell",
+}
+_ENGLISH = {word: name for name, words in _ENGLISH_WORDS.items() for word in words.split()}
+_ENGLISH_ENDINGS = "ing", "ed", "ly", "s"
+
+_MARKS = {
+    ".": ".。۔।",
+    "?": "?？؟",
+    "!": "!！",
+    ",": ",，、،",
+    ";": ";:-–—；：…",
+    "(": "()[]{}\"'“”‘’«»「」『』（）《》*_`",
+}
+
+START, END = "start", "end"
+BREAKS = frozenset({START, END, ".", "?", "!", ",", ";", "emoji"})
+"""The classes that stand between clauses."""
+CONJUNCTIONS = frozenset({"and", "but", "if", "because", "what", "how", "that"})
+VERBS = frozenset({"it's", "i'll", "is", "are", "can", "do", "don't", "have", "think", "want", "get", "-ed"})
+SUBJECTS = frozenset({"i", "you", "it", "it's", "i'll"})
+
+
+def _shape(key: str) -> str:
+    """The class of a token in any language. Short words are mostly the grammatical ones."""
+    if not is_word(key):
+        if ".." in key:
+            return ";"
+        return next((name for name, marks in _MARKS.items() if key[-1] in marks), "symbol")
+    if key.isdecimal():
+        return "number"
+    if not key[0].isalnum():
+        return "code" if key[0] in "/-~@#$" or key.startswith(("<@", "<#")) else "emoji"
+    if any(character.isdecimal() or character in "./_" for character in key):
+        return "code"
+    return "short" if len(key) <= 3 else "word" if len(key) <= 5 else "long"
+
+
+def _english_class(key: str) -> str:
+    if key in _ENGLISH:
+        return _ENGLISH[key]
+    if (shape := _shape(key)) not in ("word", "long"):
+        return shape
+    return next((f"-{ending}" for ending in _ENGLISH_ENDINGS if key.endswith(ending)), "word")
+
+
+shape_of = Memo(_shape, 20_000).__getitem__
+english_class_of = Memo(_english_class, 20_000).__getitem__
+
+
+def is_function_word(key: str) -> bool:
+    """Whether it is one of the English words that say nothing about a subject."""
+    return key in _ENGLISH
+
+
+def is_english(keys: Iterable[str]) -> bool:
+    """About half the words of English text are listed here, and few of any other language's."""
+    words = list(filter(is_word, keys))
+    return 4 * sum(map(is_function_word, words)) > len(words)
+
+
+def is_question(keys: Phrase) -> bool:
+    """By its mark or, since chat often leaves that out, by an English question's word order."""
+    classes = list(map(english_class_of, keys))
+    if "?" in classes:
+        return True
+    first, second = [*(name for name in classes if name not in BREAKS and name not in ("yeah", "but")), END, END][:2]
+    if first in ("what", "how"):
+        return second not in SUBJECTS and second != "a"
+    is_auxiliary = first in ("is", "are", "can", "do") or (first, second) == ("have", "you")
+    return is_auxiliary and second in ("i", "you", "it", "this", "that", "the", "something", "now")
