@@ -2,7 +2,7 @@
 
 import pytest
 
-from markovcord.plugin import cog
+from markovcord.plugin import components
 from tests.bot.harness import RUMOUR
 from tests.loopback import BOT_ID, Permission, error, overwrite, until
 from tests.sample import TEXTS
@@ -11,7 +11,7 @@ from tests.sample import TEXTS
 @pytest.fixture
 def no_leisure(offline, monkeypatch):
     """From the next start, nothing that can wait is done."""
-    monkeypatch.setattr(cog, "CHORE_SECONDS", 3600)
+    monkeypatch.setattr(components, "CHORE_SECONDS", 3600)
 
 
 async def test_what_was_missed_is_fetched_but_not_what_came_before_the_bot(offline, fake):

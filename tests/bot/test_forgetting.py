@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 
 import discord
@@ -189,7 +190,7 @@ async def test_forgetting_a_channel_and_then_the_server(scene, fake, rumour):
 @pytest.mark.parametrize("by", ["admin", "operator"])
 async def test_a_blocked_word_is_gone_from_every_command(lively, fake, by):
     lively.fill([f"the {word} is in the {place}" for word in ("Snarfle", "snarfleberry") for place in "abc"] * 3)
-    assert "Snarfle " in await lively.ask("!markov snarfle")
+    assert re.search(r"Snarfle\b", await lively.ask("!markov snarfle"))
     await (lively.admin("!chain block SNARFLE") if by == "admin" else lively.restart(blocklist=("snarfle",)))
     lively.send("a snarfle for Perpetua")
     before = len(fake.posts)
@@ -201,7 +202,7 @@ async def test_a_blocked_word_is_gone_from_every_command(lively, fake, by):
     assert "snarfleberry" in said and "snarfle" not in said.replace("snarfleberry", "")
     assert not await lively.is_on_disk("Perpetua")
     await (lively.admin("!chain unblock snarfle") if by == "admin" else lively.restart())
-    assert "Snarfle " in await lively.ask("!markov snarfle")
+    assert re.search(r"Snarfle\b", await lively.ask("!markov snarfle"))
 
 
 async def test_reading_the_history_again_does_not_make_a_block_permanent(scene):

@@ -18,9 +18,8 @@ from wordchain.analysis.counting import neighbours
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
 from wordchain.storage import index, maintenance
-from wordchain.storage.hashing import hash_of
 from wordchain.storage.store import Store
-from wordchain.text.tokens import TEXT
+from wordchain.text.tokens import TEXT, hash_of
 
 WORDS = ["a", "b", "c", ","]
 texts = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)

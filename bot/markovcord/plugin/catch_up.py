@@ -1,126 +1,155 @@
-"""Following channels without gaps: after downtime, fetch what was missed and recheck the latest messages."""
+"""Following channels across gaps: fetching the messages that were missed, and starting the recheck of the rest."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import discord
 from discord.abc import GuildChannel
-from discord.ext import commands
 
 from markovcord.commands.context import Refusal
-from markovcord.plugin.history import Reader, active_sources, is_deleted, sources_of, why_unreadable
-from markovcord.plugin.messages import parent_channel_of
+from markovcord.plugin import recheck
+from markovcord.plugin.history import HistoryClient, Reader, why_unreadable, with_active_threads
+from markovcord.plugin.membership import Membership
+from markovcord.plugin.messages import parent_channel_of, thread_of
+from markovcord.plugin.permissions import is_visible, lacking
+from markovcord.plugin.recheck import Rechecker
 from markovcord.plugin.tasks import DISCORD_ERRORS
-from markovcord.service import bookmark
+from markovcord.service import gaps
 from markovcord.service.core import Service
 from markovcord.service.erasure import erase_deleted
 from markovcord.service.health import log
 from wordchain.errors import StoreError
 
-_SERVERS_AT_ONCE = 2
+_SERVERS_AT_ONCE = 4
 
 Work = Callable[[], Awaitable[None]]
 
 
+@dataclass(slots=True)
+class _ServerGap:
+    """Opt-outs can be typed in channels that have no store, and so no bookmark. This stands in for all of those."""
+
+    session: int
+    start: int  # The journal's `heard_until`.
+    newest: int  # The newest message id heard of since.
+    unread: set[int]  # Channels.
+
+
 class Follower:
-    def __init__(self, bot: commands.Bot, service: Service) -> None:
-        self._bot, self._service = bot, service
-        self._sessions: dict[int, tuple[discord.Guild | None, int]] = {}
-        self._later: dict[int, Work] = {}  # What is left to do at leisure, by channel, oldest first.
+    def __init__(self, client: HistoryClient, service: Service, membership: Membership, rechecker: Rechecker) -> None:
+        self._client, self._bot, self._service = client, client.bot, service
+        self._membership, self._rechecker = membership, rechecker
+        self._gaps: dict[int, _ServerGap] = {}
+        self._later: dict[int, Work] = {}  # What can wait or must be tried again, by channel.
         self._turns = asyncio.Semaphore(_SERVERS_AT_ONCE)
 
-    def session(self, server: int) -> int:
-        """A number that stays the same while no event can have been missed."""
-        guild, known = self._bot.get_guild(server), self._sessions.get(server)
-        if known is None or known[0] is not guild:  # discord.py makes its guilds anew when it cannot resume.
-            known = self._sessions[server] = guild, 1 + secrets.randbits(62)
-        return known[1]
-
-    def interrupted(self, server: int) -> None:
-        self._sessions.pop(server, None)
+    def heard(self, server: int, channel: int, message_id: int) -> int:
+        """Note a message that has arrived live. Returns the session."""
+        session = self._membership.session(server)
+        self._service.confirmations.of(server, channel).heard(message_id)
+        if (gap := self._gaps.get(server)) and gap.session == session:
+            gap.newest = max(gap.newest, message_id)
+        return session
 
     async def review(self, server: int, channels: Iterable[int]) -> None:
         """After a change of settings or permissions: follow the channels from now on, or not at all."""
-        writer, now = self._service.writer, discord.utils.time_snowflake(discord.utils.utcnow())
-        for channel in channels:
-            if self._followed(channel):
-                writer.saw(server, channel, self.session(server), now)
-                continue
-            await writer.flush(server, channel)
-            if (path := self._service.folder.store(server, channel)).exists():
-                with suppress(StoreError):
-                    await writer.write(path, bookmark.drop)
+        service, now = self._service, discord.utils.time_snowflake(discord.utils.utcnow())
+        for id in channels:
+            channel = self._channel(server, id)
+            if channel and is_visible(channel):
+                self._rechecker.schedule(server, id)
+            else:
+                service.confirmations.reset(server, id)
+            if channel and self._follows(channel):
+                service.writer.advance_bookmark(server, id, self._membership.session(server), now)
+            else:
+                service.writer.drop_bookmark(server, id)
+        await service.writer.flush(server)
 
-    async def catch_up(self, server: int) -> None:
+    async def catch_up(self, guild: discord.Guild) -> None:
+        server, stored = guild.id, self._service.channels(guild.id)
+        channels = list(dict.fromkeys([*stored, *(it.id for it in guild.channels if parent_channel_of(it))]))
+        newest = max([server, *map(_last_message_id, [*guild.channels, *guild.threads])])
+        start = self._service.journal.heard_until(server)
+        gap = self._gaps[server] = _ServerGap(self._membership.session(server), start, newest, set(channels))
+        for channel in stored:
+            self._rechecker.schedule(server, channel)
         async with self._turns:
-            for channel in self._service.folder.channels(server):
-                await self._attempt(channel, partial(self._catch_up, server, channel))
+            for channel in channels:
+                await self._attempt(channel, partial(self._catch_up, server, channel, gap))
+        await self.save()
 
     async def at_leisure(self) -> None:
-        """Do one channel's share of what could wait."""
-        if self._later:
-            channel = next(iter(self._later))
-            await self._attempt(channel, self._later.pop(channel))
+        """Do what could wait, and try again what failed."""
+        while self._service.writer.overflowed:
+            server, channel = self._service.writer.overflowed.pop()
+            if gap := self._gaps.get(server):
+                self._later[channel] = partial(self._catch_up, server, channel, gap)
+        for channel in list(self._later):
+            if work := self._later.pop(channel, None):
+                await self._attempt(channel, work)
+            await asyncio.sleep(recheck.PAGE_SECONDS)
+
+    async def save(self) -> None:
+        """Record how far each server has been heard without a gap."""
+        for server, gap in self._gaps.items():
+            if gap.newest > gap.start and not gap.unread:
+                self._service.journal.set_heard_until(server, gap.newest)
+                gap.start = gap.newest
 
     async def _attempt(self, channel: int, work: Work) -> None:
         try:
-            await work()
-        except (Refusal, discord.Forbidden, discord.NotFound):
-            pass  # If the channel is still followed at the next start, its gap is still owed.
+            with suppress(Refusal, discord.Forbidden, discord.NotFound):  # The bookmark keeps the gap for next time.
+                await work()
         except StoreError as error:
-            self._service.health.report(error.path, error)
+            if error.path.exists():
+                self._service.health.report(error.path, error)
             self._later[channel] = work
         except DISCORD_ERRORS as error:
             log.warning("Could not catch up on channel %d, and will try again: %s", channel, error)
             self._later[channel] = work
 
-    def _followed(self, channel: int) -> GuildChannel | None:
-        home = parent_channel_of(self._bot.get_channel(channel))
-        return home if home and not why_unreadable(self._bot, self._service, home) else None
-
-    async def _catch_up(self, server: int, channel: int) -> None:
-        service, path = self._service, self._service.folder.store(server, channel)
-        guild, session = self._bot.get_guild(server), self.session(server)
-        if guild is None or guild.unavailable or not path.exists():
+    async def _catch_up(self, server: int, id: int, gap: _ServerGap) -> None:
+        service, path = self._service, self._service.folder.store(server, id)
+        guild = self._membership.guild(server)
+        if guild is None or guild.unavailable or self._gaps[server] is not gap:
             return
-        if guild.get_channel(channel) is None:
-            was_live = await service.pool.use(path, lambda store: store.metadata("session") is not None)
-            if was_live and await is_deleted(self._bot, channel):
-                await erase_deleted(service, server, channel)
-        elif (home := self._followed(channel)) is None:
-            await service.writer.write(path, bookmark.drop)
-        elif owed := await service.writer.write(path, lambda store: bookmark.advance(store, session)):
-            newest = await self._fill_in(home, owed)
-            await service.writer.write(path, lambda store: bookmark.settle(store, session, newest))
+        channel, gap_start = self._channel(server, id), None
+        if channel is None:
+            was_followed = path.exists() and await service.pool.use(path, gaps.was_ever_followed)
+            if was_followed and await self._client.is_deleted(id):
+                await erase_deleted(service, server, id)
+        elif not self._follows(channel):
+            service.writer.drop_bookmark(server, id)
+        elif path.exists():
+            gap_start = await service.writer.write(path, lambda store: gaps.advance_bookmark(store, gap.session))
+        if channel and not lacking(channel, guild.me) and (after := gap_start or gap.start):
+            newest = max(map(_last_message_id, [channel, *with_active_threads(channel)]))
+            if newest > after:
+                await self._fill_in(channel, after)
+            elif gap_start:  # A thread that has since been archived leaves no sign.
+                self._later[id] = partial(self._fill_in, channel, after)
+            if gap_start and path.exists():
+                await service.writer.write(path, lambda store: gaps.close_gap(store, gap.session, newest))
+        gap.unread.discard(id)
 
-    async def _fill_in(self, home: GuildChannel, owed: int) -> int:
-        """Read the gap wherever there is a sign of one. Returns the newest id known."""
-        known = [home, *active_sources(home)]
-        newest = max(getattr(source, "last_message_id", None) or 0 for source in known)
-        changed = [_has_changed(source, owed) for source in known]
-        if any(changed):
-            reader = Reader(self._bot, self._service, home)
-            async for source in sources_of(home, since=discord.utils.snowflake_time(owed)):
-                if _has_changed(source, owed):
-                    with suppress(discord.NotFound):  # Deleted since it was listed.
-                        await reader.fill_in(source, owed)
-        if not all(changed):
-            self._later[home.id] = partial(self._recheck, home.id, owed)
-        return newest
+    async def _fill_in(self, channel: GuildChannel, after: int) -> None:
+        reader = Reader(self._client, self._service, channel)
+        async for place in self._client.with_threads(channel, since=discord.utils.snowflake_time(after)):
+            if _last_message_id(place) > after:
+                with suppress(discord.NotFound):  # Deleted since it was listed.
+                    await reader.fill_in(thread_of(place), after)
 
-    async def _recheck(self, channel: int, owed: int) -> None:
-        """Edits, deletes and threads that have since been archived leave no sign."""
-        if home := self._followed(channel):
-            reader = Reader(self._bot, self._service, home)
-            async for source in sources_of(home, since=discord.utils.snowflake_time(owed)):
-                with suppress(discord.NotFound):
-                    is_archived = isinstance(source, discord.Thread) and source.archived
-                    await (reader.fill_in(source, owed) if is_archived else reader.recheck(source))
+    def _channel(self, server: int, channel: int) -> GuildChannel | None:
+        guild = self._membership.guild(server)
+        return parent_channel_of(guild.get_channel(channel)) if guild else None
+
+    def _follows(self, channel: GuildChannel) -> bool:
+        return not why_unreadable(self._bot, self._service, channel)
 
 
-def _has_changed(source: object, since: int) -> bool:
-    latest: int | None = getattr(source, "last_message_id", None)
-    return latest is None or latest > since
+def _last_message_id(place: object) -> int:
+    return getattr(place, "last_message_id", None) or 0

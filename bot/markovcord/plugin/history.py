@@ -1,134 +1,251 @@
-"""Fetching history from Discord, for training and for catching up."""
+"""Reading history from Discord, for training, catching up and rechecking."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
+from typing import NamedTuple, TypeVar
 
 import discord
 from discord.abc import GuildChannel
 from discord.ext import commands
 
 from markovcord.commands.context import Refusal
-from markovcord.plugin.messages import Kind, as_learned, kind_of, learns_in, parent_channel_of, thread_of
+from markovcord.plugin.messages import MessageKind, as_learned, classify, learns_in, parent_channel_of
 from markovcord.plugin.permissions import lacking
-from markovcord.service import history
+from markovcord.plugin.tasks import uninterrupted
+from markovcord.service import erasure, history
 from markovcord.service.core import Service
-from markovcord.service.erasure import erase_deleted
 from markovcord.service.history import DONE, Page
 
+T = TypeVar("T")
+
 PAGE = 100
+REQUESTS_PER_WINDOW, REQUEST_WINDOW = 25, 1.0
+"""Discord allows a bot 50 requests a second in all. The rest are left for answers, and for a host bot."""
+
 NO_INTENT = "I can't read messages. Whoever runs the bot should turn on the Message Content intent."
 
-_MOST_DOUBTS = 200  # Messages asked about one by one, after an empty page.
 _ERASED = "It was erased meanwhile."
+_UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
+_SPOT_CHECKS = 5  # Once Discord has said that this many of a page's missing messages are gone, the page is believed.
+_ASKED_AFTER_EMPTY_PAGE = 20
 
-Source = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
+ChannelOrThread = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
 
 
-async def sources_of(home: GuildChannel, since: datetime | None = None) -> AsyncIterator[Source]:
-    """The channel and its public threads, archived ones too unless that happened before `since`."""
-    seen = set()
-    for source in active_sources(home):
-        seen.add(source.id)
-        yield source
-    if isinstance(home, discord.TextChannel | discord.ForumChannel):
-        async for thread in home.archived_threads(limit=None):
-            if since and thread.archive_timestamp < since:
+class HistoryClient:
+    """Every request for history goes through here, so that together they keep to one rate and none is cancelled."""
+
+    def __init__(self, bot: commands.Bot) -> None:
+        self.bot = bot
+        self._slots = asyncio.Semaphore(REQUESTS_PER_WINDOW)
+
+    async def page(self, server: int, place: int, before: int | None, after: int | None) -> list[discord.Message]:
+        """`place` is a channel or a thread. A page may be short without being the last."""
+        channel = self.bot.get_channel(place)
+        if not isinstance(channel, ChannelOrThread):  # An archived thread is not cached.
+            source: discord.abc.Messageable = self.bot.get_partial_messageable(place, guild_id=server)
+        else:
+            source = channel
+        end, start = (discord.Object(id) if id else None for id in (before, after))
+        return await self._request(lambda: _listed(source.history(limit=PAGE, before=end, after=start)))
+
+    async def message(self, server: int, place: int, id: int) -> discord.Message | None:
+        """None if Discord says that there is no such message."""
+        try:
+            return await self._request(
+                lambda: self.bot.get_partial_messageable(place, guild_id=server).fetch_message(id)
+            )
+        except discord.NotFound as error:
+            if error.code != _UNKNOWN_MESSAGE:
+                raise
+            return None
+
+    async def is_deleted(self, place: int) -> bool:
+        """Only Discord's own word counts."""
+        try:
+            await self._request(lambda: self.bot.fetch_channel(place))
+        except (discord.NotFound, discord.Forbidden) as error:
+            return is_unknown_channel(error)
+        return False
+
+    async def with_threads(
+        self, channel: GuildChannel, since: datetime | None = None
+    ) -> AsyncIterator[ChannelOrThread]:
+        """The channel and its public threads, archived ones too unless that happened before `since`."""
+        active = with_active_threads(channel)
+        for place in active:
+            yield place
+        listed, before = {place.id for place in active}, None
+        while isinstance(channel, discord.TextChannel | discord.ForumChannel):
+            threads = await self._archived(channel, before)
+            for thread in threads:
+                if since and thread.archive_timestamp < since:
+                    return
+                if thread.id not in listed and not thread.is_private():
+                    yield thread
+            if len(threads) < PAGE:  # Here discord.py stops short only when Discord says that there are no more.
                 return
-            if thread.id not in seen and not thread.is_private():
-                yield thread
+            before = threads[-1].archive_timestamp
+
+    async def _archived(
+        self, channel: discord.TextChannel | discord.ForumChannel, before: datetime | None
+    ) -> list[discord.Thread]:
+        return await self._request(lambda: _listed(channel.archived_threads(limit=PAGE, before=before)))
+
+    async def _request(self, send: Callable[[], Awaitable[T]]) -> T:
+        """A request keeps its slot until a window after its answer, so no window can see more than there are slots."""
+
+        async def in_slot() -> T:
+            try:
+                return await send()
+            finally:
+                asyncio.get_running_loop().call_later(REQUEST_WINDOW, self._slots.release)
+
+        await self._slots.acquire()
+        return await uninterrupted(in_slot())
 
 
-def active_sources(home: GuildChannel) -> list[Source]:
-    threads = [thread for thread in home.guild.threads if thread.parent_id == home.id and not thread.is_private()]
-    return [home, *threads] if isinstance(home, Source) else list(threads)
+async def _listed(items: AsyncIterator[T]) -> list[T]:
+    return [item async for item in items]
 
 
-def why_unreadable(bot: commands.Bot, service: Service, home: GuildChannel) -> str | None:
-    """Why the channel's history may not be read, if there is a reason."""
-    if not bot.intents.message_content:  # Every message would seem to have been emptied.
+def is_unknown_channel(error: discord.HTTPException) -> bool:
+    return error.code == _UNKNOWN_CHANNEL
+
+
+def with_active_threads(channel: GuildChannel) -> list[ChannelOrThread]:
+    threads = [it for it in channel.guild.threads if it.parent_id == channel.id and not it.is_private()]
+    return [channel, *threads] if isinstance(channel, ChannelOrThread) else list(threads)
+
+
+def why_unreadable(bot: commands.Bot, service: Service, channel: GuildChannel) -> str | None:
+    """Why the channel's history may not be learned, if there is a reason."""
+    if not bot.intents.message_content:  # Every message would seem to be empty.
         return NO_INTENT
-    if missing := lacking(home, home.guild.me):
-        return f"I need {' and '.join(missing)} there."
-    return None if learns_in(service, home) else "Learning is off there."
+    return _missing_permissions(channel) or (None if learns_in(service, channel) else "Learning is off there.")
+
+
+def _missing_permissions(channel: GuildChannel) -> str | None:
+    missing = lacking(channel, channel.guild.me)
+    return f"I need {' and '.join(missing)} there." if missing else None
+
+
+class TrainedPage(NamedTuple):
+    cursor: int  # Where the next page ends, or DONE.
+    read: int
+    learned: int
 
 
 class Reader:
-    """Reads one channel's history into its store. Raises Refusal once it no longer may."""
+    """Brings one channel's store into line with its history. Raises Refusal once it no longer may.
 
-    def __init__(self, bot: commands.Bot, service: Service, home: GuildChannel) -> None:
-        self._bot, self._service, self._home = bot, service, home
-        self.path = service.folder.store(home.guild.id, home.id)
+    A `thread` of None stands for the channel itself.
+    """
 
-    async def fill_in(self, source: Source, after: int) -> None:
-        """Learn what was missed after an id, and recheck the messages before it."""
-        await self.recheck(source, after + 1)
-        while after != DONE:
-            page = await self._fetch(source, after=after)
-            await history.fill_in(self._service, self.path, page)
-            after = max(page.ids) if len(page.ids) == PAGE else DONE
+    def __init__(self, client: HistoryClient, service: Service, channel: GuildChannel) -> None:
+        self._client, self._bot, self._service, self._channel = client, client.bot, service, channel
+        self._server = channel.guild.id
+        self.path = service.folder.store(self._server, channel.id)
+        self.confirmed = service.confirmations.of(self._server, channel.id)
 
-    async def recheck(self, source: Source, before: int | None = None) -> None:
-        """Bring the store into line with the latest page, or the one before an id."""
-        page, _ = await self._page_before(source, before)
-        await history.reconcile(self._service, self.path, page)
+    async def fill_in(self, thread: int | None, after: int) -> None:
+        """Read all that was said after an id. Opt-outs are honoured anywhere, and chat is learned where it would be."""
+        while (page := await self._fetch(thread, after=after)).ids:
+            for command in page.opt_outs:
+                await erasure.honour_missed_opt_out(self._service, self._server, command)
+            if self.path.exists() and self._may_learn():
+                await self._reconcile(page, range(after + 1, max(page.ids)))
+                await history.fill_in(self._service, self.path, page)
+            after = max(page.ids)
 
-    async def train(self, source: Source, before: int | None) -> tuple[int, int, int]:
-        """Learn a page. Returns where to go on from (or DONE), and how many messages were read and how many new."""
-        page, cursor = await self._page_before(source, before)
-        if self._home.id not in self._service.settings.get(self._home.guild.id).training:
-            raise Refusal(_ERASED)
-        return cursor, len(page.ids), await history.train_on(self._service, self.path, page, cursor)
+    async def recheck(self, thread: int | None, before: int) -> int:
+        """Apply the edits and deletes that the page before an id shows, and learn nothing. Returns its oldest id."""
+        page = await self._fetch(thread, before=before)
+        oldest = min(page.ids, default=0)
+        await self._reconcile(page, range(oldest, before))
+        return oldest
 
-    async def drop_deleted_threads(self, listed: set[int]) -> None:
-        for thread in await history.stored_threads(self._service, self.path) - listed:
-            if await is_deleted(self._bot, thread):
-                await erase_deleted(self._service, self._home.guild.id, self._home.id, thread)
-
-    async def _page_before(self, source: Source, before: int | None) -> tuple[Page, int]:
-        """The page, with what it proves, and where the next one ends. It proves nothing of what is stored later."""
-        self._check()
-        stored = await history.newest_ids(self._service, self.path, thread_of(source), before, _MOST_DOUBTS)
-        page = await self._fetch(source, before=before)
-        cursor = min(page.ids) if len(page.ids) == PAGE else DONE
+    async def train(self, thread: int | None, before: int | None, newest_stored: int) -> TrainedPage:
+        """Learn the page before an id, or the latest, which proves nothing about messages after `newest_stored`."""
+        self._check_training()
+        self.confirmed = self._service.confirmations.of(self._server, self._channel.id)
+        page = await self._fetch(thread, before=before)
+        self._check_training()
+        end = before or newest_stored + 1
+        missing, found = await self._reconcile(page, range(min(page.ids, default=0), end))
         if page.ids:
-            return page._replace(whole=range(cursor, max(stored, default=0) + 1)), cursor
-        for id in stored:  # An empty page proves nothing, so ask about each message.
-            if not await self._is_gone(source, id):
-                raise Refusal("Discord left out part of the history. Train again to carry on from there.")
-            self._service.writer.delete(self._home.guild.id, self._home.id, [id])
-        return page, cursor
+            cursor = min(page.ids)
+        elif found:
+            raise Refusal("Discord left out part of the history. Train again to carry on from there.")
+        else:
+            cursor = min(missing, default=DONE)
+        self._check_training()
+        return TrainedPage(cursor, len(page.ids), await history.train_on(self._service, self.path, page, cursor))
 
-    async def _fetch(self, source: Source, before: int | None = None, after: int | None = None) -> Page:
-        page = Page(thread_of(source), [], [], [])
-        end, start = (discord.Object(id) if id else None for id in (before, after))
-        async for message in source.history(limit=PAGE, before=end, after=start):
-            page.ids.append(message.id)
-            kind = await kind_of(self._bot, self._service, message)
-            if kind is Kind.CHAT:
-                page.chat.append(as_learned(message, page.thread))
-            elif kind is not Kind.AUTOMATIC:
-                page.commands.append(as_learned(message, page.thread, with_text=False))
-        self._check()
+    async def confirm(self, thread: int | None, id: int) -> bool:
+        """Ask Discord about one stored message, and apply the answer. Returns whether it still exists."""
+        message = await self._client.message(self._server, thread or self._channel.id, id)
+        if message is None:
+            self._service.writer.delete(self._server, self._channel.id, [id])
+        else:
+            page = await self._as_page(thread, [message])
+            await history.apply_edits(self._service, self.path, page, learns_text=self._may_learn())
+        self.confirmed.add(id, thread)
+        return message is not None
+
+    async def erase_deleted(self, thread: int | None) -> None:
+        await erasure.erase_deleted(self._service, self._server, self._channel.id, thread)
+
+    async def _reconcile(self, page: Page, ids: range) -> tuple[list[int], bool]:
+        """Apply what a page shows about a range of ids.
+
+        Returns the stored messages that it left out, and whether Discord has any of them after all. Without Read
+        Message History every page is empty, so an empty one is never believed.
+        """
+        service = self._service
+        await history.flush(service, self.path)
+        await history.apply_edits(service, self.path, page, learns_text=self._may_learn())
+        for id in page.ids:
+            self.confirmed.add(id, page.thread)
+        limit = -1 if page.ids else _ASKED_AFTER_EMPTY_PAGE
+        missing, found = await history.missing_from(service, self.path, page, ids, limit), False
+        for asked, id in enumerate(missing):
+            if asked == _SPOT_CHECKS and page.ids and not found:
+                service.writer.erase_missing(self._server, self._channel.id, missing[asked:])
+                break
+            found |= await self.confirm(page.thread, id)
+        return missing, found
+
+    async def _fetch(self, thread: int | None, *, before: int | None = None, after: int | None = None) -> Page:
+        if reason := _missing_permissions(self._current_channel()):
+            raise Refusal(reason)
+        return await self._as_page(
+            thread, await self._client.page(self._server, thread or self._channel.id, before, after)
+        )
+
+    async def _as_page(self, thread: int | None, messages: list[discord.Message]) -> Page:
+        page = Page(thread, [message.id for message in messages], [], [], [])
+        for message in messages:
+            kind = await classify(self._bot, self._service, message)
+            if kind is MessageKind.CHAT:
+                page.chat.append(as_learned(message, thread))
+            elif kind is not MessageKind.AUTOMATIC:
+                page.commands.append(as_learned(message, thread, with_text=False))
+            if kind is MessageKind.OPT_OUT:
+                page.opt_outs.append(page.commands[-1])
         return page
 
-    def _check(self) -> None:
-        # A new session brings new channel objects, and has none for a moment.
-        self._home = parent_channel_of(self._bot.get_channel(self._home.id)) or self._home
-        if reason := why_unreadable(self._bot, self._service, self._home) if self.path.exists() else _ERASED:
+    def _may_learn(self) -> bool:
+        return not why_unreadable(self._bot, self._service, self._current_channel())
+
+    def _check_training(self) -> None:
+        if not self.path.exists() or self._channel.id not in self._service.settings.get(self._server).training:
+            raise Refusal(_ERASED)
+        if reason := why_unreadable(self._bot, self._service, self._current_channel()):
             raise Refusal(reason)
 
-    async def _is_gone(self, source: Source, id: int) -> bool:
-        try:
-            await source.fetch_message(id)
-        except discord.NotFound as error:
-            return error.code == 10008  # Unknown Message.
-        return False
-
-
-async def is_deleted(bot: commands.Bot, channel: int) -> bool:
-    """Only Discord's own word counts."""
-    try:
-        await bot.fetch_channel(channel)
-    except discord.HTTPException as error:
-        return error.code == 10003  # Unknown Channel.
-    return False
+    def _current_channel(self) -> GuildChannel:
+        """A new session brings new channel objects, and has none for a moment."""
+        self._channel = parent_channel_of(self._bot.get_channel(self._channel.id)) or self._channel
+        return self._channel

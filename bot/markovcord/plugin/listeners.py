@@ -1,67 +1,77 @@
-"""Messages being sent, edited and deleted."""
+"""Everything that the bot hears from Discord, through discord.py's public listeners."""
 
-import re
+import inspect
 from collections.abc import Collection
 
 import discord
 from discord.abc import GuildChannel
 
-from markovcord.commands import generate, registry
 from markovcord.plugin.components import Components
-from markovcord.plugin.context import DiscordContext
+from markovcord.plugin.conversation import converse
 from markovcord.plugin.messages import (
-    Kind,
+    MessageKind,
     as_learned,
+    classify,
     is_private_thread,
-    kind_of,
-    kind_under,
     learns_in,
     parent_channel_of,
     thread_of,
 )
-from markovcord.plugin.permissions import is_open
-from markovcord.service.erasure import copies_of
+from markovcord.plugin.permissions import is_visible
+from markovcord.service.erasure import erase_deleted
+from markovcord.service.journal import ANY_CHANNEL
 
 
-class MessageEvents:
-    def __init__(self, parts: Components) -> None:
-        self._components, self._bot, self._service, self._writer = parts, parts.bot, parts.service, parts.service.writer
+class Listeners:
+    """Each method whose name starts with `on_` listens to the event of that name."""
+
+    def __init__(self, components: Components) -> None:
+        self._components, self._bot, self._service = components, components.bot, components.service
+        self._writer, self._tasks = components.service.writer, components.tasks
+        self._membership, self._follower = components.membership, components.follower
+        self._listeners = [method for name, method in inspect.getmembers(self) if name.startswith("on_")]
+
+    async def start(self) -> None:
+        """Start the components and listen, making up for the events that came before the cog was loaded."""
+        await self._components.start()
+        for listener in self._listeners:
+            self._bot.add_listener(listener)
+        for guild in self._bot.guilds:
+            if not guild.unavailable:
+                await self.on_guild_available(guild)
+        if self._bot.is_ready():
+            await self.on_ready()
+
+    async def stop(self) -> None:
+        for listener in self._listeners:
+            self._bot.remove_listener(listener)
+        await self._components.stop()
+
+    # Messages
 
     async def on_message(self, message: discord.Message) -> None:
-        self.hear(message, await self._bot.get_prefix(message))
-
-    def hear(self, message: discord.Message, prefixes: str | list[str]) -> None:
-        room = message.channel
-        if (home := parent_channel_of(room)) is None:
+        if (channel := parent_channel_of(message.channel)) is None:
             return
-        server, kind = home.guild.id, kind_under(prefixes, self._bot, self._service, message)
-        settings = self._service.readable_settings(server)
-        if settings and settings.learns_in(home.id, is_open(home)):
-            if is_learned := kind is Kind.CHAT and not is_private_thread(room):
-                self._writer.learn(server, home.id, as_learned(message, thread_of(room)))
-            self._writer.saw(server, home.id, self._components.follower.session(server), message.id)
-            if is_learned and generate.may_chime(self._components.state, settings, home.id, message.author.id):
-                self._components.tasks.start("chime in", generate.chime(self._place(message, home), message.content))
-        if kind is Kind.ADDRESSED:
-            text = re.sub(rf"<@!?{home.guild.me.id}>", " ", message.content)
-            self._components.tasks.start(
-                "answer", registry.perform(self._place(message, home), generate.converse, text)
-            )
+        server = channel.guild.id
+        session = self._follower.heard(server, channel.id, message.id)
+        kind = await classify(self._bot, self._service, message)
+        if learns_in(self._service, channel):
+            if kind is MessageKind.CHAT and not is_private_thread(message.channel):
+                self._writer.learn(server, channel.id, as_learned(message, thread_of(message.channel)))
+            self._writer.advance_bookmark(server, channel.id, session, message.id)
+        if kind is MessageKind.CHAT or kind is MessageKind.ADDRESSED:
+            converse(self._components, message, channel, is_addressed=kind is MessageKind.ADDRESSED)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        message, server, room = event.message, event.guild_id, event.channel_id
-        if server is None or message.edited_at is None:  # A pin or a link preview.
+        message, place = event.message, self._bot.get_channel(event.channel_id)
+        if event.guild_id is None or message.edited_at is None:  # A pin or a link preview.
             return
-        if (kind := await kind_of(self._bot, self._service, message)) is Kind.AUTOMATIC:
+        if (kind := await classify(self._bot, self._service, message)) is MessageKind.AUTOMATIC:
             return
-        home = parent_channel_of(self._bot.get_channel(room))
-        with_text = kind is Kind.CHAT and home is not None and learns_in(self._service, home)
-        edited = as_learned(message, None if home and home.id == room else room, with_text=with_text)
-        for channel in self._holders(server, room):
-            if home is None or channel == home.id:
-                self._writer.edit(server, channel, edited)
-            else:
-                self._writer.delete_copies(server, channel, [message.id])
+        channel = parent_channel_of(place)
+        with_text = kind is MessageKind.CHAT and channel is not None and learns_in(self._service, channel)
+        edited = as_learned(message, thread_of(place), with_text=with_text)
+        self._writer.edit(event.guild_id, channel.id if channel else ANY_CHANNEL, edited)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._delete(event.guild_id, event.channel_id, [event.message_id])
@@ -69,16 +79,72 @@ class MessageEvents:
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         self._delete(event.guild_id, event.channel_id, event.message_ids)
 
-    def _delete(self, server: int | None, room: int, ids: Collection[int]) -> None:
+    def _delete(self, server: int | None, place: int, ids: Collection[int]) -> None:
         if server is not None:
-            for channel in self._holders(server, room):
-                self._writer.delete(server, channel, ids)
+            channel = parent_channel_of(self._bot.get_channel(place))  # An archived thread is not cached.
+            self._writer.delete(server, channel.id if channel else ANY_CHANNEL, ids)
 
-    def _holders(self, server: int, room: int) -> Collection[int]:
-        """The channels whose stores may hold the room's messages. An archived thread is not cached, so: any."""
-        if home := parent_channel_of(self._bot.get_channel(room)):
-            return [home.id, *copies_of(self._service, server, home.id)]
-        return self._service.channels(server)
+    # Channels and permissions
 
-    def _place(self, message: discord.Message, home: GuildChannel) -> DiscordContext:
-        return DiscordContext(self._components, message, home, self._components.prefix)
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        await erase_deleted(self._service, event.guild_id, event.parent_id, event.thread_id)
+
+    async def on_guild_channel_delete(self, channel: GuildChannel) -> None:
+        await erase_deleted(self._service, channel.guild.id, channel.id)
+
+    # discord.py updates its objects in place, so by the time a listener runs, a channel that was hidden may be
+    # visible again. Only the `before` of the second event shows that there was a gap.
+
+    async def on_guild_channel_update(self, before: GuildChannel, channel: GuildChannel) -> None:
+        if not is_visible(before):
+            self._service.confirmations.reset(channel.guild.id, channel.id)
+        await self._follower.review(channel.guild.id, [channel.id])
+
+    async def on_guild_role_update(self, before: discord.Role, role: discord.Role) -> None:
+        gained = role.permissions & ~before.permissions
+        if role in role.guild.me.roles and (gained.view_channel or gained.administrator):
+            self._service.confirmations.reset(role.guild.id)
+        if before.permissions != role.permissions:
+            await self._review(role.guild.id)
+
+    async def on_guild_role_delete(self, role: discord.Role) -> None:
+        await self._review(role.guild.id)
+
+    async def on_member_update(self, before: discord.Member, member: discord.Member) -> None:
+        if member == member.guild.me:
+            for channel in member.guild.channels:
+                if not channel.permissions_for(before).view_channel:
+                    self._service.confirmations.reset(member.guild.id, channel.id)
+            await self._review(member.guild.id)
+
+    async def _review(self, server: int) -> None:
+        await self._follower.review(server, self._service.channels(server))
+
+    # Servers and sessions
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        self._tasks.start("join a server", self._arrive(guild, was_invited=True))
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._tasks.start("catch up on a server", self._arrive(guild, was_invited=False))
+
+    async def on_guild_unavailable(self, guild: discord.Guild) -> None:
+        self._membership.interrupted(guild.id)
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        self._tasks.start("leave a server", self._membership.leave(guild.id))
+
+    async def on_shard_connect(self, shard: int) -> None:
+        for server in self._membership.shard_connected(shard):
+            self._tasks.start("leave a server", self._membership.leave(server))
+
+    async def on_ready(self) -> None:
+        self._tasks.start("list the servers", self._find_removals())
+
+    async def _arrive(self, guild: discord.Guild, *, was_invited: bool) -> None:
+        await self._membership.arrive(guild, self._components.prefix, was_invited=was_invited)
+        self._components.trainer.resume(guild)
+        await self._follower.catch_up(guild)
+
+    async def _find_removals(self) -> None:
+        await self._membership.find_removals(await self._components.housekeeping.servers())

@@ -6,43 +6,52 @@ import discord
 from discord.abc import GuildChannel
 from discord.ext import commands
 
-from markovcord.plugin.permissions import is_open
+from markovcord.plugin import permissions
 from markovcord.service.core import Service
 from wordchain.message import Message
 
-_SPOKEN = discord.MessageType.default, discord.MessageType.reply
+_WRITTEN_BY_MEMBERS = discord.MessageType.default, discord.MessageType.reply
 
 
-class Kind(Enum):
+class MessageKind(Enum):
     CHAT = auto()
     COMMAND = auto()  # For this bot or another.
-    ADDRESSED = auto()  # Mentions the bot, or replies to it.
+    OPT_OUT = auto()  # The one command that is still obeyed when it is found in the history.
+    ADDRESSED = auto()  # Mentions the bot, or replies to one of its sentences.
     AUTOMATIC = auto()  # From a bot, a webhook or Discord.
 
 
-async def kind_of(bot: commands.Bot, service: Service, message: discord.Message) -> Kind:
+async def classify(bot: commands.Bot, service: Service, message: discord.Message) -> MessageKind:
     """The same verdict live, after an edit and in history."""
-    return kind_under(await bot.get_prefix(message), bot, service, message)
-
-
-def kind_under(prefixes: str | list[str], bot: commands.Bot, service: Service, message: discord.Message) -> Kind:
-    if message.author.bot or message.webhook_id or message.type not in _SPOKEN:
-        return Kind.AUTOMATIC
-    text = message.content
-    if service.policy.is_command(text):
-        return Kind.COMMAND
+    if message.author.bot or message.webhook_id or message.type not in _WRITTEN_BY_MEMBERS:
+        return MessageKind.AUTOMATIC
+    text, prefixes = message.content, await bot.get_prefix(message)
     for prefix in [prefixes] if isinstance(prefixes, str) else prefixes:
-        if text.startswith(prefix):
-            word = "".join(text.removeprefix(prefix).split()[:1])
-            if word in bot.all_commands or (word.isalpha() and prefix and not prefix.startswith("<@")):
-                return Kind.COMMAND
-    me = bot.user.id if bot.user else None
+        if text.startswith(prefix) and (words := text.removeprefix(prefix).split(maxsplit=2)):
+            if [word.lower() for word in words[:2]] == [service.config.tools_name.lower(), "optout"]:
+                return MessageKind.OPT_OUT
+            if words[0] in bot.all_commands or (words[0].isalpha() and prefix and not prefix.startswith("<@")):
+                return MessageKind.COMMAND
+    if service.policy.is_command(text):
+        return MessageKind.COMMAND
+    if _mentions_bot(message) or _answers_bot(message):
+        return MessageKind.ADDRESSED
+    return MessageKind.CHAT
+
+
+def _mentions_bot(message: discord.Message) -> bool:
+    """Discord's picker offers the bot's managed role under the bot's own name."""
+    if "<@" not in message.content or (guild := message.guild) is None:
+        return False
+    role = guild.self_role
+    return guild.me.id in message.raw_mentions or (role is not None and role.id in message.raw_role_mentions)
+
+
+def _answers_bot(message: discord.Message) -> bool:
     answered = message.reference and message.reference.resolved
-    if ("<@" in text and me in message.raw_mentions) or (
-        isinstance(answered, discord.Message) and answered.author.id == me
-    ):
-        return Kind.ADDRESSED
-    return Kind.CHAT
+    if not isinstance(answered, discord.Message) or message.guild is None:
+        return False
+    return answered.author.id == message.guild.me.id
 
 
 def as_learned(message: discord.Message, thread: int | None, *, with_text: bool = True) -> Message:
@@ -66,7 +75,7 @@ def is_private_thread(channel: object) -> bool:
     return isinstance(channel, discord.Thread) and channel.is_private()
 
 
-def learns_in(service: Service, home: GuildChannel) -> bool:
+def learns_in(service: Service, channel: GuildChannel) -> bool:
     """False, too, while the settings cannot be read."""
-    settings = service.readable_settings(home.guild.id)
-    return settings is not None and settings.learns_in(home.id, is_open(home))
+    settings = service.readable_settings(channel.guild.id)
+    return settings is not None and permissions.learns_in(settings, channel)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
 
 import aiohttp
 import discord
@@ -10,8 +11,12 @@ from discord.ext import tasks
 from markovcord.service.health import log, log_failure
 from wordchain.storage.tasks import HeldTasks
 
-DISCORD_ERRORS = discord.HTTPException, aiohttp.ClientError, OSError
+T = TypeVar("T")
+
+DISCORD_ERRORS = discord.HTTPException, discord.RateLimited, aiohttp.ClientError, OSError
 """How a request to Discord can fail."""
+
+_requests = HeldTasks()  # These outlive the cog, since a host bot goes on using the same HTTP client.
 
 
 class Tasks(HeldTasks):
@@ -34,6 +39,17 @@ class Tasks(HeldTasks):
                 _log(doing, error)
 
         self.hold(tasks.loop(seconds=seconds)(once).start())
+
+
+def uninterrupted(request: Coroutine[Any, Any, T]) -> Awaitable[T]:
+    """Start a request to Discord that runs to its end even if the caller is cancelled.
+
+    On a global rate limit, discord.py holds back every request until the one that hit the limit has slept it off.
+    If that one is cancelled, the bot can never send again.
+    """
+    task = _requests.hold(request)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())  # Nobody may be left to collect it.
+    return asyncio.shield(task)
 
 
 def _log(doing: str, error: BaseException) -> None:

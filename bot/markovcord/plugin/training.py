@@ -6,26 +6,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import discord
-from discord.ext import commands
 
 from markovcord.commands.context import Refusal
 from markovcord.commands.wording import counted, duration
 from markovcord.plugin.catch_up import Follower
-from markovcord.plugin.history import Reader, Source, sources_of, why_unreadable
+from markovcord.plugin.history import HistoryClient, Reader, why_unreadable
 from markovcord.plugin.messages import thread_of
 from markovcord.plugin.output import editing, sending
-from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks
+from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks, uninterrupted
 from markovcord.service import history
 from markovcord.service.core import Service
+from markovcord.service.health import log
 from markovcord.service.history import DONE
 from markovcord.settings import Settings
 from wordchain.errors import StoreError, WordchainError
-from wordchain.text.tokens import TEXT
+from wordchain.storage.store import Store
 
 REPORT_SECONDS = 4
 
 _CHANNELS_AT_ONCE = 8  # In all servers. Discord limits each channel, and discord.py waits as it is told to.
-_REPORT_PATIENCE = 4  # Seconds.
+_REPORT_TIMEOUT = 4  # Seconds.
 _MOST_PROBLEMS = 12
 
 
@@ -39,33 +39,35 @@ class _Progress:
 
     def text(self, heading: str, is_running: bool = False) -> str:
         seconds, share = max(time.monotonic() - self.began, 0.001), sum(self.shares.values()) / len(self.shares)
-        parts = [
+        figures = [
             f"{counted(self.read, 'message')} read",
             f"{self.learned:,} new",
             f"{self.read / seconds:,.0f} a second",
         ]
         if is_running and share > 0:
-            parts.append(f"about {duration(seconds * (1 - share) / share)} left")
-        lines = [f"{heading}: {', '.join(parts)}.", *(f"⚠️ {problem}" for problem in self.problems[:_MOST_PROBLEMS])]
+            figures.append(f"about {duration(seconds * (1 - share) / share)} left")
+        lines = [f"{heading}: {', '.join(figures)}.", *(f"⚠️ {problem}" for problem in self.problems[:_MOST_PROBLEMS])]
         if more := self.problems[_MOST_PROBLEMS:]:
             lines.append(f"⚠️ And {counted(len(more), 'more channel')}.")
         return "\n".join(lines)
 
 
 class Trainer:
-    def __init__(self, bot: commands.Bot, service: Service, follower: Follower, tasks: Tasks) -> None:
-        self._bot, self._service, self._follower, self._tasks = bot, service, follower, tasks
+    def __init__(self, client: HistoryClient, service: Service, follower: Follower, tasks: Tasks) -> None:
+        self._client, self._bot, self._service = client, client.bot, service
+        self._follower, self._tasks = follower, tasks
         self._jobs: dict[int, asyncio.Task[None]] = {}
         self._starting = asyncio.Lock()
         self._turns = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
-    async def start(self, guild: discord.Guild, channels: list[int], room: discord.abc.Messageable) -> None:
+    async def start(self, guild: discord.Guild, channels: list[int], report_to: discord.abc.Messageable) -> None:
         async with self._starting:
             if self._is_running(guild):
                 raise Refusal("I am already reading history in this server. Wait for that, or stop it first.")
             where = []
             with suppress(*DISCORD_ERRORS):
-                message = await room.send(**sending(f"Reading the history of {counted(len(channels), 'channel')}…"))
+                text = f"Reading the history of {counted(len(channels), 'channel')}…"
+                message = await uninterrupted(report_to.send(**sending(text)))
                 where = [message.channel.id, message.id]
             await self._service.update(guild.id, lambda settings: _plan(settings, channels, where))
             self.resume(guild)
@@ -89,6 +91,7 @@ class Trainer:
     async def _run(self, guild: discord.Guild, settings: Settings) -> None:
         progress = _Progress(dict.fromkeys(settings.training, 0.0))
         heading = "Paused"
+        log.info("Training in server %d: started on %s.", guild.id, counted(len(settings.training), "channel"))
         try:
             async with asyncio.TaskGroup() as group:
                 work = [group.create_task(self._train(guild, channel, progress)) for channel in settings.training]
@@ -96,14 +99,16 @@ class Trainer:
                     await self._report(settings.progress_message, progress.text("Reading the history", is_running=True))
             heading = "Finished, but not everywhere" if progress.problems else "Finished"
         finally:
+            figures = progress.read, progress.learned, len(progress.problems)
+            log.info("Training in server %d: %s. Read %d, learned %d, failed in %d.", guild.id, heading, *figures)
             await self._report(settings.progress_message, progress.text(heading))
 
     async def _report(self, where: list[int], text: str) -> None:
         if where:
             with suppress(*DISCORD_ERRORS):
                 message = self._bot.get_partial_messageable(where[0]).get_partial_message(where[1])
-                async with asyncio.timeout(_REPORT_PATIENCE):
-                    await message.edit(**editing(text))
+                async with asyncio.timeout(_REPORT_TIMEOUT):
+                    await uninterrupted(message.edit(**editing(text)))
 
     async def _train(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
         problem = None
@@ -117,37 +122,40 @@ class Trainer:
             problem = "I need View Channel and Read Message History there."
         except DISCORD_ERRORS:
             problem = "Discord stopped answering. Train again to carry on from there."
-        progress.problems += [f"<#{channel}>: {problem}"] * bool(problem)
+        if problem:
+            progress.problems.append(f"<#{channel}>: {problem}")
         progress.shares[channel] = 1
         with suppress(StoreError):  # It holds in memory, and is saved later.
             await self._service.update(guild.id, lambda settings: settings.mark("training", channel, False))
 
-    async def _read_channel(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
-        if (home := guild.get_channel(channel)) is None:
+    async def _read_channel(self, guild: discord.Guild, id: int, progress: _Progress) -> None:
+        if (channel := guild.get_channel(id)) is None:
             raise Refusal("It has been deleted.")
-        if reason := why_unreadable(self._bot, self._service, home):
+        if reason := why_unreadable(self._bot, self._service, channel):
             raise Refusal(reason)
-        reader = Reader(self._bot, self._service, home)
-        await self._service.writer.write(reader.path, lambda store: store.expect(TEXT), create=True)
-        await self._follower.review(guild.id, [channel])
+        reader = Reader(self._client, self._service, channel)
+        await history.begin_training(self._service, reader.path)
+        await self._follower.review(guild.id, [id])
         listed = set()
-        async for source in sources_of(home):
+        async for place in self._client.with_threads(channel):
             with suppress(discord.NotFound):  # Deleted since it was listed.
-                await self._read_source(reader, channel, source, progress)
-                listed.add(source.id)
-        await reader.drop_deleted_threads(listed)
-        await history.end_pass(self._service, reader.path)
+                await self._read_pages(reader, id, thread_of(place), progress)
+                listed.add(place.id)
+        for thread in await self._service.pool.use(reader.path, Store.threads) - listed:
+            if await self._client.is_deleted(thread):
+                await reader.erase_deleted(thread)
+        await history.end_training(self._service, reader.path)
 
-    async def _read_source(self, reader: Reader, channel: int, source: Source, progress: _Progress) -> None:
-        cursor = await history.cursor(self._service, reader.path, thread_of(source))
-        newest = cursor
+    async def _read_pages(self, reader: Reader, channel: int, thread: int | None, progress: _Progress) -> None:
+        cursor, newest_stored = await history.training_cursor(self._service, reader.path, thread)
+        first = cursor
         while cursor != DONE:
             async with self._turns:
-                cursor, read, learned = await reader.train(source, cursor)
+                cursor, read, learned = await reader.train(thread, cursor, newest_stored)
             progress.read, progress.learned = progress.read + read, progress.learned + learned
-            newest = newest or cursor
-            if source.id == channel and newest > cursor > channel:  # Ids rise with time.
-                progress.shares[channel] = (newest - cursor) / (newest - channel)
+            first = first or cursor
+            if thread is None and first > cursor > channel:  # Ids rise with time.
+                progress.shares[channel] = (first - cursor) / (first - channel)
 
 
 def _plan(settings: Settings, channels: list[int], progress_message: list[int]) -> None:

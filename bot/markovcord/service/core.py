@@ -8,7 +8,9 @@ from typing import Self
 from markovcord.config import Config
 from markovcord.folder import DataFolder
 from markovcord.policy import Policy
+from markovcord.service.gaps import Confirmations
 from markovcord.service.health import Health
+from markovcord.service.journal import Journal
 from markovcord.service.writer import Writer
 from markovcord.settings import Change, Settings, SettingsFiles
 from wordchain.errors import StoreError
@@ -24,13 +26,15 @@ class Service:
         self.pool = Pool()
         self.health = Health()
         self.heavy_work = asyncio.Lock()  # Keeps exports and the like from adding up in memory.
-        self.erasing: list[tuple[int, str]] = []  # The erasures under way in this process, by server.
+        self.erasing: list[tuple[int, object]] = []  # The erasures under way in this process, by server.
         self.drawing = asyncio.Lock()
-        self.writer = Writer(self.folder, self.settings, self.policy, self.pool, self.health)
+        self.journal = Journal(self.folder, self.health)
+        self.confirmations = Confirmations()
+        self.writer = Writer(self.folder, self.settings, self.policy, self.pool, self.journal, self.health)
 
     def channels(self, server: int) -> list[int]:
         """Those that have a store, or are about to."""
-        return sorted({*self.writer.channels(server), *self.folder.channels(server)})
+        return self.writer.channels(server)
 
     def readable_settings(self, server: int) -> Settings | None:
         """A server's settings or, with the trouble reported, None."""
@@ -49,6 +53,7 @@ class Service:
     async def close(self) -> None:
         try:
             await self.writer.close()
+            self.journal.save()
             for server in [server for server, changes in self.settings.unsaved.items() if changes]:
                 with suppress(StoreError):
                     await self.update(server)

@@ -1,66 +1,145 @@
-"""Erasing a member, a thread, a channel, an import or a server.
+"""Erasing a member, some messages, a thread, a channel, an import or a server.
 
 An erasure is written into the server's settings before it starts and struck out when every file is clean, so one
-that fails or is interrupted is finished later.
+that fails or is interrupted is finished later. Until then, answers leave out what it covers.
 """
 
 import asyncio
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from markovcord.folder import channel_of, server_of
 from markovcord.service.core import Service
+from markovcord.service.health import log
+from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
-from wordchain.message import Author, author_named
+from wordchain.generate.replies import Source
+from wordchain.message import Author, Message, author_named
 from wordchain.storage import import_log, maintenance
+from wordchain.storage.keys import Seqs
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
 
 _SCRUB_SECONDS = 10
+_DISCORD_EPOCH = 1_420_070_400_000  # In milliseconds.
+
+_CHANNEL, _NUMBERS = r"\d{0,19}", r"-?\d{1,19}(,-?\d{1,19})*"
+_WELL_FORMED = re.compile(
+    rf"channel {_CHANNEL} |(member|import) {_CHANNEL} .*|(message|row|thread) {_CHANNEL} {_NUMBERS}",
+    re.ASCII | re.DOTALL,
+)
 
 
 class Outcome(NamedTuple):
     messages: int
-    failures: list[StoreError]  # If there are any, the erasure is still owed.
+    failures: list[StoreError]  # If there are any, the erasure is unfinished.
 
 
 class Erasure(NamedTuple):
-    kind: str  # member, message, thread, import or channel.
-    target: str = ""  # Messages may be several, with commas between.
+    kind: str  # member, message, row, thread, import or channel. A row is the seq of a message that has no id.
+    target: str = ""  # Messages and rows may be several, with commas between.
     channel: str = ""  # Empty for every channel.
 
     def __str__(self) -> str:
         return f"{self.kind} {self.channel} {self.target}"
 
     @classmethod
-    def parse(cls, text: str) -> "Erasure":
+    def parse(cls, text: str) -> "Erasure | None":
+        """None if this release does not know what the text means."""
+        if not _WELL_FORMED.fullmatch(text):
+            return None
         kind, channel, target = text.split(" ", 2)
         return cls(kind, target, channel)
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(number) for number in self.target.split(",")]
 
     def begin(self, settings: Settings) -> None:
         settings.mark("erasures", str(self), True)
         if self.kind == "channel":  # Training would bring it all back.
             settings.training = [id for id in settings.training if self.channel not in ("", str(id))]
 
+    def covers(self, store: Store, message: Message) -> bool:
+        if self.channel and int(self.channel) != channel_of(store.path):
+            return False
+        match self.kind:
+            case "member":
+                return message.author == author_named(self.target)
+            case "message":
+                return message.id in self.numbers
+            case "row":
+                return message in store.messages(self.numbers).values()
+            case "thread":
+                return message.thread in self.numbers
+        return self.kind == "channel"
 
-_FORGETTERS: dict[str, Callable[[Store, str], int]] = {
-    "member": lambda store, member: store.forget_author(author_named(member)),
-    "message": lambda store, ids: store.delete(map(int, ids.split(","))),
-    "thread": lambda store, thread: store.forget(store.select("thread = ?", int(thread)), keep_ids=True),
-    "import": import_log.undo,
-}
+    def apply(self, store: Store) -> int:
+        """Returns the number of messages erased. A channel is erased by deleting its files instead."""
+        match self.kind:
+            case "member":
+                return store.forget_author(author_named(self.target))
+            case "message":
+                return store.delete(self.numbers)
+            case "row":
+                return store.forget(_as_seqs(seq for seq, it in store.messages(self.numbers).items() if it.id is None))
+            case "thread":
+                return sum(store.forget(store.seqs_in_thread(thread), keep_ids=True) for thread in self.numbers)
+            case "import":
+                return import_log.undo(store, self.target)
+        raise ValueError(self.kind)
+
+
+def unfinished_erasures(settings: Settings) -> list[Erasure]:
+    return list(filter(None, map(Erasure.parse, settings.erasures)))
+
+
+def unknown_erasures(settings: Settings) -> list[str]:
+    """Entries that mean nothing to this release, and so erase nothing."""
+    return [text for text in settings.erasures if Erasure.parse(text) is None]
+
+
+def hidden_test(service: Service, server: int) -> Callable[[Store, Message], bool]:
+    """A test for stored messages that have been deleted, edited or opted out, and are not yet erased."""
+    service.writer.recover(server)
+    settings, pending = service.settings.get(server), service.journal.pending(server)
+    erasures = unfinished_erasures(settings)
+
+    def is_hidden(store: Store, message: Message) -> bool:
+        if message.id in pending and message.edited < pending[message.id]:
+            return True
+        return _is_barred(settings, message) or any(erasure.covers(store, message) for erasure in erasures)
+
+    return is_hidden
+
+
+# Members
 
 
 async def opt_out(service: Service, server: int, member: Author) -> Outcome:
+    now = time.time()
+
     def change(settings: Settings) -> None:
-        settings.opted_out.setdefault(str(member), time.time())
+        settings.opted_out.setdefault(str(member), now)
         settings.mimic.pop(str(member), None)
 
     return await erase(service, server, Erasure("member", str(member)), change)
+
+
+async def honour_missed_opt_out(service: Service, server: int, command: Message) -> None:
+    """Act on an opt-out found in the history, unless it was heard at the time."""
+    settings, member = service.settings.get(server), str(command.author)
+    if not _is_barred(settings, command):
+        log.info("Member %s opted out of server %d while the bot was away.", member, server)
+        await opt_out(service, server, member)
 
 
 async def opt_in(service: Service, server: int, member: Author) -> None:
@@ -80,32 +159,112 @@ async def erase_member(service: Service, server: int, member: Author) -> Outcome
     return await erase(service, server, Erasure("member", str(member)), lambda s: s.erased.update({str(member): now}))
 
 
+async def unapplied(service: Service, path: Path) -> int:
+    """How many messages the store holds of members who opted out or were erased. A restored backup may have some."""
+    settings = service.settings.get(server_of(path))
+    if not settings.opted_out and not settings.erased:
+        return 0
+    return await service.pool.use(path, lambda store: len(_barred_seqs(settings, store)))
+
+
+async def apply_opt_outs(service: Service, path: Path) -> int:
+    """Erase the messages that `unapplied` counts."""
+    if not await unapplied(service, path):
+        return 0
+    settings = service.settings.get(server_of(path))
+    count = await service.writer.write(path, lambda store: store.forget(_barred_seqs(settings, store)))
+    log.info("Erased %d messages from %s, of members who had opted out or been erased.", count, path)
+    await scrub(service, path, _SCRUB_SECONDS)
+    return count
+
+
+def _barred_seqs(settings: Settings, store: Store) -> Seqs:
+    barred_until = settings.erased | dict.fromkeys(settings.opted_out, inf)
+    members = [author for author, _, _ in store.authors() if str(author) in barred_until]
+    if not members:
+        return _as_seqs([])
+    candidates = store.sent_by(members, before=max(barred_until[str(member)] for member in members))
+    return _as_seqs(seq for seq, message in candidates if _is_barred(settings, message))
+
+
+def _is_barred(settings: Settings, message: Message) -> bool:
+    member = str(message.author)
+    return member in settings.opted_out or (member in settings.erased and _sent(message) <= settings.erased[member])
+
+
+def _sent(message: Message) -> float:
+    """A store keeps whole seconds. A Discord id has the fraction, and otherwise the end of the second is taken."""
+    second = int(message.sent or 0)
+    by_id = (((message.id or 0) >> 22) + _DISCORD_EPOCH) / 1000
+    return by_id if int(by_id) == second else second + 1
+
+
+def _as_seqs(seqs: Iterable[int]) -> Seqs:
+    return np.sort(np.fromiter(seqs, np.uint32))
+
+
+# Messages, threads and channels
+
+
+async def erase_messages(service: Service, server: int, channel: int, ids: Iterable[int]) -> Outcome:
+    """For good, even if Discord still has them and even if they are not stored yet."""
+    return await erase(service, server, Erasure("message", ",".join(map(str, ids)), str(channel)))
+
+
+async def erase_sources(service: Service, sources: Collection[Source]) -> Outcome:
+    """Erase the messages behind a reply."""
+    outcomes = []
+    for path in dict.fromkeys(source.store for source in sources):
+        server, channel = server_of(path), channel_of(path)
+        if ids := [source.id for source in sources if source.store == path and source.id is not None]:
+            outcomes.append(await erase_messages(service, server, channel, ids))
+        if seqs := [str(source.seq) for source in sources if source.store == path and source.id is None]:
+            outcomes.append(await erase(service, server, Erasure("row", ",".join(seqs), str(channel))))
+    return Outcome(sum(it.messages for it in outcomes), [failure for it in outcomes for failure in it.failures])
+
+
 async def erase_deleted(service: Service, server: int, channel: int, thread: int | None = None) -> None:
     """Erase a channel or a thread that is gone from Discord, and any imported copies of its messages."""
-    room = thread or channel
-    service.writer.corrections.delete_room(room)
-    if thread is None:
-        await erase(service, server, Erasure("channel", channel=str(channel)))
-    for holder in [channel] * (thread is not None) + copies_of(service, server, channel):
-        await erase(service, server, Erasure("thread", str(room), str(holder)))
-
-
-def copies_of(service: Service, server: int, channel: int) -> list[int]:
-    """The other channels that its messages were imported into."""
+    gone = thread or channel
+    service.writer.note_deleted_channel(gone)
+    service.journal.channel_deleted(server, channel, thread)
     settings = service.readable_settings(server)
-    return settings.copies.get(str(channel), []) if settings else []
+    copies = settings.copies.get(str(channel), []) if settings else []
+    erasures = [Erasure("thread", str(gone), str(holder)) for holder in copies]
+    if channel in service.channels(server):
+        erasures.append(
+            Erasure("thread", str(thread), str(channel)) if thread else Erasure("channel", "", str(channel))
+        )
+    outcomes = await asyncio.gather(*(erase(service, server, erasure) for erasure in erasures))
+    if count := sum(outcome.messages for outcome in outcomes):
+        log.info("Erased %d messages in server %d, since channel or thread %d was deleted.", count, server, gone)
+
+
+# Carrying it out
 
 
 async def erase(service: Service, server: int, erasure: Erasure, *also: Change) -> Outcome:
-    service.erasing.append((server, str(erasure)))
+    """Start an erasure, with any changes of settings that belong to it."""
+    channel = int(erasure.channel or ANY_CHANNEL)
+    service.writer.recover(server)  # Before the journal has this erasure's own records.
+    if erasure.kind == "message":
+        service.writer.note_deleted(erasure.numbers)
+        service.journal.messages_erased(server, channel, erasure.numbers)
+    elif erasure.kind == "row" or (erasure.kind == "member" and erasure.channel):
+        service.journal.text_erased(server, channel)
+    return await carry_out(service, server, erasure, *also)
+
+
+async def carry_out(service: Service, server: int, erasure: Erasure, *also: Change) -> Outcome:
+    service.erasing.append((server, erasure))
     try:
-        return await _erase(service, server, erasure, also)
+        return await _erase_everywhere(service, server, erasure, also)
     finally:
-        service.erasing.remove((server, str(erasure)))
+        service.erasing.remove((server, erasure))
 
 
-async def _erase(service: Service, server: int, erasure: Erasure, also: tuple[Change, ...]) -> Outcome:
-    count, failures, owed = 0, [], []
+async def _erase_everywhere(service: Service, server: int, erasure: Erasure, also: tuple[Change, ...]) -> Outcome:
+    count, failures, unfinished = 0, [], []
     try:
         await service.update(server, *also, erasure.begin)
     except StoreError as error:
@@ -116,26 +275,26 @@ async def _erase(service: Service, server: int, erasure: Erasure, also: tuple[Ch
             count += await _erase_in(service, service.folder.store(server, channel), erasure)
         except StoreError as error:
             failures.append(error)
-            owed.append(erasure._replace(channel=str(channel)))
+            unfinished.append(erasure._replace(channel=str(channel)))
 
     def end(settings: Settings) -> None:
         """Only the stores that failed are tried again, so what the others learn meanwhile is safe."""
         settings.mark("erasures", str(erasure), False)
-        for part in owed:
+        for part in unfinished:
             part.begin(settings)
 
-    if owed != [erasure]:
+    if unfinished != [erasure]:
         with suppress(StoreError):  # It holds in memory, and is saved later.
             await service.update(server, end)
     return Outcome(count, failures)
 
 
 async def scrub(service: Service, path: Path, seconds: float = 0) -> None:
-    """Rid the store's files of forgotten text, waiting up to `seconds` for readers to get out of the way."""
+    """Rid the store's files of forgotten text, waiting up to `seconds` for other programs to stop reading."""
     deadline = time.monotonic() + seconds
     service.writer.unscrubbed.discard(path)
     try:
-        while path.exists() and not await service.pool.use(path, maintenance.scrub):
+        while path.exists() and not await service.pool.exclusive(path, maintenance.scrub):
             if time.monotonic() > deadline:
                 raise StoreError(path, "another program is still reading the erased text")
             await asyncio.sleep(0.2)
@@ -144,16 +303,22 @@ async def scrub(service: Service, path: Path, seconds: float = 0) -> None:
         raise
 
 
+async def compact(service: Service, path: Path) -> None:
+    """Give back the space of forgotten messages, if there is enough of it and the store allows."""
+    with suppress(StoreError):
+        if await service.pool.use(path, maintenance.compact):
+            await scrub(service, path)
+
+
 async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
     async with service.writer.paused(server_of(path), channel_of(path)):
-        if erasure.kind not in _FORGETTERS:
+        if erasure.kind == "channel":
             return await _remove(service, path)
         if not path.exists():
             return 0
-        count = await service.writer.write(path, lambda store: _FORGETTERS[erasure.kind](store, erasure.target))
+        count = await service.writer.write(path, erasure.apply)
     await scrub(service, path, _SCRUB_SECONDS)
-    with suppress(StoreError):
-        await service.pool.use(path, maintenance.compact)
+    await compact(service, path)
     return count
 
 

@@ -14,6 +14,7 @@ log = logging.getLogger("markovcord")
 class Health:
     def __init__(self) -> None:
         self.troubles: dict[Path, str] = {}
+        self._last_write_worked = True
 
     @contextmanager
     def watching(self, path: Path) -> Iterator[None]:
@@ -21,9 +22,15 @@ class Health:
         try:
             yield
         except StoreError as error:
+            self._last_write_worked = False
             self.report(path, error)
             raise
+        self._last_write_worked = True
         self.clear(path)
+
+    def is_writing(self) -> bool:
+        """False while writes fail and none has worked since."""
+        return not self.troubles or self._last_write_worked
 
     def clear(self, path: Path) -> None:
         if self.troubles.pop(path, None):

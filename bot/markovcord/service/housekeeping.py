@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from markovcord.folder import LOCAL
+from markovcord.service import erasure
 from markovcord.service.core import Service
-from markovcord.service.erasure import Erasure, erase, scrub
+from markovcord.service.erasure import Erasure
 from markovcord.service.health import log
 from wordchain.errors import StoreError
-from wordchain.storage import maintenance
 from wordchain.storage.schema import reporting
 
 GRACE_SECONDS = 7 * 86400
@@ -23,39 +23,48 @@ class Housekeeping:
     def __init__(self, service: Service, is_ours: Callable[[int], bool] = lambda server: True) -> None:
         """`is_ours` keeps this process out of the folders of other shards."""
         self._service, self._is_ours = service, is_ours
-        self._owed: set[tuple[int, str]] = set()
+        self._unfinished_before: set[tuple[int, Erasure]] = set()
+        self._unchecked_servers: set[int] = set()  # Their stores have yet to be compared with their opt-outs.
 
     async def servers(self) -> list[int]:
         found = await asyncio.to_thread(self._service.folder.servers)
         return [server for server in found if server != LOCAL and self._is_ours(server)]
 
     async def after_start(self) -> None:
-        """A write-ahead log left by a crash may hold text that was already forgotten."""
+        """A crash can leave deletes that were not committed, and write-ahead logs that hold forgotten text."""
         for server in await self.servers():
+            self._service.writer.recover(server)
             logs = self._service.folder.server(server).glob("*.sqlite3-wal")
             self._service.writer.unscrubbed.update(path.with_suffix(".sqlite3") for path in logs)
+            self._unchecked_servers.add(server)
             await asyncio.sleep(0)
 
-    async def scrub_logs(self) -> None:
-        """Every few seconds."""
-        service = self._service
-        for path in list(service.writer.unscrubbed):
-            with suppress(StoreError):
-                await scrub(service, path)
-                await service.pool.use(path, maintenance.compact)
-        await service.pool.release()
+    async def apply_opt_outs(self) -> None:
+        """Once for each server, since its stores may have been restored from before an opt-out."""
+        for server in list(self._unchecked_servers):
+            self._unchecked_servers.remove(server)
+            await asyncio.sleep(0)
+            for path in self._service.folder.stores(server):
+                try:
+                    await erasure.apply_opt_outs(self._service, path)
+                except StoreError:
+                    self._unchecked_servers.add(server)
 
-    async def before_stop(self) -> None:
-        """Deletes and edits that a store would not take become erasures, which outlast a restart."""
-        service = self._service
-        for (server, channel), changes in (await service.writer.close()).items():
-            log.warning("Stopping with changes that %s did not take.", service.folder.store(server, channel))
-            if ids := [*changes.deleted, *(message.id for message in changes.edited)]:
-                service.settings.hold(server, Erasure("message", ",".join(map(str, ids)), str(channel)).begin)
+    async def scrub_logs(self) -> None:
+        """Every few seconds. Each store goes at its own pace, so a slow one holds up no other."""
+
+        async def scrub(path: Path) -> None:
+            with suppress(StoreError):
+                await erasure.scrub(self._service, path)
+                await erasure.compact(self._service, path)
+
+        await asyncio.gather(*map(scrub, list(self._service.writer.unscrubbed)))
+        await self._service.pool.release()
 
     async def finish_erasures(self, is_back: Callable[[int], bool]) -> None:
         """Every few seconds, too: save what could not be saved, and carry out the erasures that are due."""
-        service, owed = self._service, set()
+        service, unfinished = self._service, set()
+        service.journal.save()
         for server in {*await self.servers(), *service.settings.unsaved}:
             await asyncio.sleep(0)
             if (settings := service.readable_settings(server)) is None:
@@ -64,22 +73,23 @@ class Housekeeping:
                 if service.settings.unsaved.get(server):
                     await service.update(server)
                 service.health.clear(service.settings.path(server))
-            notes = self._unfinished(server)
+            found = self._unattended(server)
             # One that was not there last time is probably being carried out by another process right now.
-            for _, note in notes & self._owed:
-                if (server, note) not in self._unfinished(server):
+            for _, due in found & self._unfinished_before:
+                if (server, due) not in self._unattended(server):
                     continue  # Doing it again would take what has been learned since.
-                if not (await erase(service, server, Erasure.parse(note))).failures:
+                if not (await erasure.carry_out(service, server, due)).failures:
                     log.info("Finished an erasure in server %d.", server)
-            owed |= notes
+            unfinished |= found
             if settings.removed_at and time.time() > settings.removed_at + GRACE_SECONDS and not is_back(server):
                 await self._remove(server)
-        self._owed = owed
+        self._unfinished_before = unfinished
 
-    def _unfinished(self, server: int) -> set[tuple[int, str]]:
-        """The erasures that are owed, and that this process is not working on."""
+    def _unattended(self, server: int) -> set[tuple[int, Erasure]]:
+        """The unfinished erasures that this process is not working on."""
         settings = self._service.readable_settings(server)
-        return {(server, note) for note in settings.erasures}.difference(self._service.erasing) if settings else set()
+        unfinished = erasure.unfinished_erasures(settings) if settings else []
+        return {(server, each) for each in unfinished}.difference(self._service.erasing)
 
     async def expire(self) -> None:
         """Every hour: apply the retention period."""
@@ -91,12 +101,12 @@ class Housekeeping:
     async def _expire(self, path: Path) -> None:
         oldest = self._service.policy.oldest_kept()
         with suppress(StoreError):
-            await self._service.writer.write(path, lambda store: store.forget(store.select("sent < ?", oldest)))
+            await self._service.writer.write(path, lambda store: store.forget(store.seqs_before(oldest)))
 
     async def _remove(self, server: int) -> None:
         service = self._service
         folder = service.folder.server(server)
-        await erase(service, server, Erasure("channel"))
+        await erasure.erase(service, server, Erasure("channel"))
         with suppress(StoreError), service.health.watching(folder), reporting(folder):
             await asyncio.to_thread(shutil.rmtree, folder)
             service.settings.unsaved.pop(server, None)

@@ -1,34 +1,39 @@
-"""Put a question to the right channels: the one it is asked in, and others only when that is not enough."""
+"""Put a question to the right channels: the one it is asked in, and others when that one is small or lacks a word."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from markovcord.service.core import Service
+from markovcord.service.erasure import hidden_test
 from markovcord.settings import Mix
 from wordchain.bulk.batching import batched
 from wordchain.chain import Chain
 from wordchain.errors import StoreError
 from wordchain.generate.prompts import read_prompt
-from wordchain.message import Author
+from wordchain.generate.replies import Reply, Source
+from wordchain.message import Author, Message
 from wordchain.storage.store import Store
-from wordchain.text.blocklist import Blocklist
-from wordchain.text.tokens import Phrase
+from wordchain.text.tokens import TEXT, Phrase
 
 T = TypeVar("T")
 
-ENOUGH = 200
-"""With fewer messages than this, a channel draws on others."""
 PLENTY = 2000
-"""It then takes in channels until it has this many."""
+"""With this many messages, a channel draws on others only for words that it lacks."""
 MAX_CHANNELS = 64
 """The most that one answer draws on."""
+
+_MIXED_CHANNELS = 8  # A small channel draws on this many of the largest, or on more if it takes more to reach PLENTY.
+_LEAST_SHARE = 0.02  # Of the draws, for channels that are only there for a missing word.
+_FLUSH_SECONDS = 0.3
+_RETRY_SECONDS = 1.0  # A reply that was turned down sooner than this is made again, from everything.
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Whose text an answer may use. Without a home, it uses all the other channels at once."""
+    """Whose text an answer may use. Without a home channel, it uses all the others at once."""
 
     server: int
     home: int | None
@@ -36,7 +41,7 @@ class Scope:
     member: Author | None = None
     mix: Mix = "auto"
     hides_slurs: bool = False
-    confirmed_only: bool = False
+    confirmed_only: bool = False  # Leave out what may have been deleted or edited during a gap.
 
 
 class _Probe(NamedTuple):
@@ -46,33 +51,64 @@ class _Probe(NamedTuple):
 
 async def ask(service: Service, scope: Scope, words: str, question: Callable[[Chain], T]) -> T:
     """The question's answer. A false one from the home channel alone is asked again more widely."""
-    blocklist = service.policy.blocklist(service.settings.get(scope.server))
-    await service.writer.freshen(scope.server, scope.home)
-
-    def chain_of(stores: Sequence[Store]) -> Chain:
-        return Chain(stores, blocklist, scope.member)
+    await settle(service, scope.server, scope.home)
+    chain_of = _chain_maker(service, scope)
 
     def at_home(stores: list[Store]) -> tuple[T | None, int, list[Phrase]]:
-        chain = chain_of(stores)
+        chain = chain_of(stores, None)
         size, missing = chain.size(), [term.keys for term in read_prompt(chain, words).unknown]
-        if size >= ENOUGH and not missing:
+        if scope.mix == "auto" and size >= PLENTY and not missing:
             return question(chain), 0, []
         return None, size, missing
 
     home = [] if scope.home is None else _existing(service, scope.server, [scope.home])
-    try:
-        answer, size, missing = await service.pool.read(home, at_home)
-    except StoreError as error:
-        service.health.report(home[0], error)
-        raise
+    if scope.mix == "off":
+        return await _read_home(service, home, lambda stores: question(chain_of(stores, None)))
+    answer, size, missing = await _read_home(service, home, at_home)
     if answer:
         return answer
-    await service.writer.freshen(scope.server)
+
+    await settle(service, scope.server)
     others = [path for path in _existing(service, scope.server, scope.others()) if path not in home]
-    if scope.home is not None or len(others) > MAX_CHANNELS:
-        probes = await map_stores(service, others, lambda store: _probe(store, blocklist, scope.member, missing))
-        others = _choose(probes, missing, float("inf") if scope.home is None else PLENTY - size if size < ENOUGH else 0)
-    return await _together(service, [*home, *others][:MAX_CHANNELS], lambda stores: question(chain_of(stores)))
+    takes_all, weights = scope.home is None or scope.mix == "on", None
+    if not takes_all or len(others) >= MAX_CHANNELS:
+        probes = await map_stores(service, others, lambda store: _probe(chain_of([store], None), missing))
+        others = _choose(probes, missing, MAX_CHANNELS if takes_all else _MIXED_CHANNELS if size < PLENTY else 0)
+        if others and size and not takes_all and scope.member is None:
+            weights = _weights(home[0], size, {path: probes[path].size for path in others})
+    return await _together(service, [*home, *others][:MAX_CHANNELS], lambda stores: question(chain_of(stores, weights)))
+
+
+async def ask_confirmed(
+    service: Service,
+    scope: Scope,
+    words: str,
+    question: Callable[[Chain], Reply],
+    confirm: Callable[[Sequence[Source]], Awaitable[bool]],
+) -> Reply | None:
+    """As `ask`, for a reply that `confirm` must pass. None if there is text, but too little has been confirmed."""
+    began = time.monotonic()
+    for _ in range(2):
+        reply = await ask(service, scope, words, question)
+        if await confirm(reply.sources):
+            return reply
+        if time.monotonic() > began + _RETRY_SECONDS:
+            break
+    fallback = await ask(service, replace(scope, confirmed_only=True), words, question)
+    if fallback and await confirm(fallback.sources):
+        return replace(fallback, unknown=reply.unknown)  # A word that is merely unconfirmed is not new.
+    return None
+
+
+async def settle(service: Service, server: int, channel: int | None = None) -> None:
+    """Give the latest messages a moment to be committed, so that an answer takes them in."""
+    await service.writer.flush(server, channel, timeout=_FLUSH_SECONDS)
+
+
+async def holds_events(service: Service, server: int, channel: int) -> bool:
+    """Whether the channel's store holds sequences of events, and so takes no chat."""
+    found = await map_stores(service, _existing(service, server, [channel]), lambda store: not store.takes(TEXT))
+    return any(found.values())
 
 
 async def map_stores(service: Service, paths: Sequence[Path], look: Callable[[Store], T]) -> dict[Path, T]:
@@ -90,7 +126,28 @@ async def map_stores(service: Service, paths: Sequence[Path], look: Callable[[St
     return found
 
 
+def _chain_maker(service: Service, scope: Scope) -> Callable[[Sequence[Store], dict[Path, float] | None], Chain]:
+    blocklist = service.policy.blocklist(service.settings.get(scope.server), with_slurs=scope.hides_slurs)
+    is_withdrawn = hidden_test(service, scope.server)
+
+    def is_hidden(store: Store, message: Message) -> bool:
+        if is_withdrawn(store, message):
+            return True
+        return scope.confirmed_only and service.confirmations.needs_confirming(store, message)
+
+    return lambda stores, weights: Chain(stores, blocklist, scope.member, is_hidden=is_hidden, weights=weights)
+
+
+async def _read_home(service: Service, home: list[Path], work: Callable[[list[Store]], T]) -> T:
+    try:
+        return await service.pool.read(home, work)
+    except StoreError as error:
+        service.health.report(home[0], error)
+        raise
+
+
 async def _together(service: Service, paths: list[Path], work: Callable[[list[Store]], T]) -> T:
+    """Run the work on all the stores or, failing that, on those that can be read."""
     try:
         return await service.pool.read(paths, work)
     except StoreError:
@@ -104,17 +161,24 @@ def _existing(service: Service, server: int, channels: Sequence[int]) -> list[Pa
     return [path for channel in channels if (path := service.folder.store(server, channel)).exists()]
 
 
-def _probe(store: Store, blocklist: Blocklist, member: Author | None, phrases: list[Phrase]) -> _Probe:
-    chain = Chain([store], blocklist, member)
+def _probe(chain: Chain, phrases: list[Phrase]) -> _Probe:
     return _Probe(chain.size(), set(filter(chain.knows, phrases)))
 
 
-def _choose(probes: dict[Path, _Probe], missing: list[Phrase], wanted: float) -> list[Path]:
-    """The two largest channels that know each missing word, then the largest until `wanted` messages are found."""
+def _choose(probes: dict[Path, _Probe], missing: list[Phrase], wanted: int) -> list[Path]:
+    """The two largest channels that know each missing word, and the `wanted` largest of all."""
     by_size = sorted((path for path, probe in probes.items() if probe.size), key=lambda path: -probes[path].size)
     chosen = dict.fromkeys(path for word in missing for path in [p for p in by_size if word in probes[p].known][:2])
-    for path in by_size:
-        if sum(probes[path].size for path in chosen) >= wanted or len(chosen) >= MAX_CHANNELS:
+    for path in by_size if wanted else ():
+        has_enough = len(chosen) >= wanted and sum(probes[each].size for each in chosen) >= PLENTY
+        if has_enough or len(chosen) >= MAX_CHANNELS:
             break
         chosen[path] = None
     return list(chosen)
+
+
+def _weights(home: Path, size: int, others: dict[Path, int]) -> dict[Path, float]:
+    """The others' share falls evenly as the home channel grows, and is never more than their share of the messages."""
+    total = sum(others.values())
+    share = min(max(1 - size / PLENTY, _LEAST_SHARE), total / (total + size))
+    return {home: 1 - share} | {path: share * each / total for path, each in others.items()}

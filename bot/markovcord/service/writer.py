@@ -2,35 +2,65 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from cachetools import FIFOCache
+
 from markovcord.folder import DataFolder, server_of
 from markovcord.policy import Policy
-from markovcord.service.changes import Changes, apply
-from markovcord.service.corrections import Corrections
+from markovcord.service import gaps
 from markovcord.service.health import Health, log, log_failure
+from markovcord.service.journal import ANY_CHANNEL, DELETED, MISSING, Journal, Retraction
 from markovcord.settings import SettingsFiles
+from wordchain.bulk.batching import in_batches, in_shifts
+from wordchain.bulk.cleaning import clean_all
+from wordchain.bulk.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
 from wordchain.storage.pool import Pool
 from wordchain.storage.store import Store
 from wordchain.storage.tasks import HeldTasks
+from wordchain.text.tokens import TEXT
 
 T = TypeVar("T")
 
 DELAY, RETRY_DELAY = 0.25, 3.0
 MAX_WAITING = 100_000  # New messages, in all channels.
-MAX_CORRECTIONS = 100_000  # Edits and deletes, in one channel.
 
-_PATIENCE = 0.3  # Seconds.
-_WRITES_AT_ONCE = 3
-_FLOOD = 1000  # Waiting messages.
-_GAP = 0, 0  # News from no session at all, which leaves a gap for catching up to fill.
+_RECENT_MESSAGES, _RECENT_CHANNELS = 5000, 1000
+_GAP = 0, 0  # A bookmark from no session at all, which leaves a gap for catching up to fill.
+
+
+@dataclass(slots=True)
+class Changes:
+    """What has happened in a channel. It is applied in this order, whatever order it came in."""
+
+    new: list[Message] = field(default_factory=list)
+    edited: list[Message] = field(default_factory=list)
+    missing: list[int] = field(default_factory=list)  # Erased, but free to be learned again.
+    deleted: list[int] = field(default_factory=list)
+    bookmarks: list[tuple[int, int] | None] = field(default_factory=list)  # A session and an id. None drops it.
+
+    @property
+    def has_retractions(self) -> bool:
+        return bool(self.edited or self.missing or self.deleted)
+
+    @property
+    def alters_text(self) -> bool:
+        return bool(self.new) or self.has_retractions
+
+    def __bool__(self) -> bool:
+        return self.alters_text or bool(self.bookmarks)
+
+    def prepend(self, earlier: "Changes") -> None:
+        for name in self.__slots__:
+            getattr(self, name)[:0] = getattr(earlier, name)
 
 
 @dataclass(slots=True)
@@ -39,72 +69,148 @@ class _Queue:
     channel: int
     changes: Changes = field(default_factory=Changes)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    is_failing: bool = False
-    failed_at: float = 0
+    failed_at: float | None = None
     has_overflowed: bool = False
     pauses: int = 0
 
 
 class Writer:
-    def __init__(self, folder: DataFolder, settings: SettingsFiles, policy: Policy, pool: Pool, health: Health) -> None:
-        self._folder, self._pool, self._health = folder, pool, health
-        self._queues: dict[tuple[int, int], _Queue] = {}
+    def __init__(
+        self, folder: DataFolder, settings: SettingsFiles, policy: Policy, pool: Pool, journal: Journal, health: Health
+    ) -> None:
+        self._folder, self._settings, self._policy = folder, settings, policy
+        self._pool, self._journal, self._health = pool, journal, health
+        self._queues: dict[int, dict[int, _Queue]] = {}  # By server and channel.
         self._tasks = HeldTasks()
         self._draining: asyncio.Task[None] | None = None
-        self._turns = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._waiting = 0
-        self.corrections = Corrections()
-        self.apply = partial(apply, settings, policy, self.corrections)
+        self._retracting: dict[int, set[int]] = {}  # By server, the channels with a delete or an edit to commit.
+        # Each event has its own task, so a delete or an edit can overtake its message. None stands for deleted.
+        self._latest: FIFOCache[int | None, Message | None] = FIFOCache(_RECENT_MESSAGES)
+        self._deleted_channels: FIFOCache[int | None, bool] = FIFOCache(_RECENT_CHANNELS)
         self.unscrubbed: set[Path] = set()  # Stores whose write-ahead logs may hold forgotten text.
+        self.overflowed: set[tuple[int, int]] = set()  # Servers and channels where messages had to be passed over.
+
+    # New messages
 
     def learn(self, server: int, channel: int, message: Message) -> None:
-        if self.corrections.is_deleted(channel):
-            return
-        if self._waiting > _FLOOD and self._pool.is_busy:
-            time.sleep(0.0005)  # A busy event loop hardly lets go of Python's lock, and would starve the writes.
         queue = self._queue(server, channel)
-        room = MAX_WAITING // 2 if queue.is_failing else MAX_WAITING  # The rest is for the stores that work.
-        if self._waiting < room or not queue.changes.new:
+        limit = MAX_WAITING if queue.failed_at is None else MAX_WAITING // 2  # The rest is for the stores that work.
+        if self._waiting < limit or not queue.changes.new:
             queue.changes.new.append(message)
             self._waiting += 1
         elif not queue.has_overflowed:
             queue.has_overflowed = True
-            log.warning("Too much is waiting for channel %d. New messages there are left for the next start.", channel)
+            log.warning("Too much is waiting for channel %d. New messages there will be fetched later.", channel)
 
-    def saw(self, server: int, channel: int, session: int, message_id: int) -> None:
-        """Move the channel's bookmark, if it has a store."""
+    def advance_bookmark(self, server: int, channel: int, session: int, message_id: int) -> None:
+        """It takes effect only if the channel has a store."""
         queue = self._queue(server, channel)
-        seen = queue.changes.seen
-        if not queue.has_overflowed:
-            if not seen or seen[-1][0] != session:
-                seen.append((session, message_id))
-            elif message_id > seen[-1][1]:
-                seen[-1] = session, message_id
+        if queue.has_overflowed:
+            return
+        bookmarks = queue.changes.bookmarks
+        if bookmarks and (last := bookmarks[-1]) and last[0] == session:
+            bookmarks[-1] = session, max(last[1], message_id)
+        else:
+            bookmarks.append((session, message_id))
+
+    def drop_bookmark(self, server: int, channel: int) -> None:
+        self._queue(server, channel).changes.bookmarks[:] = [None]
+
+    # Deletes and edits. Each is in the journal, and so durable and hidden from answers, when its call returns.
 
     def edit(self, server: int, channel: int, message: Message) -> None:
-        edited = self._queue(server, channel).changes.edited
-        if self.corrections.edit(message) and len(edited) < MAX_CORRECTIONS:
-            edited.append(message)
+        assert message.id is not None
+        known = self._latest.get(message.id, message)
+        if known is not None and known.edited <= message.edited:
+            self._latest[message.id] = message
+            self._retract(server, channel, [message.id], message.edited)
+            for holder in self._holders(server, channel):
+                queue = self._queue_retraction(server, holder)
+                # An imported copy may have another audience, so it only loses its old text.
+                keeps_text = holder == channel and len(queue.changes.edited) < MAX_WAITING
+                queue.changes.edited.append(message if keeps_text else message._replace(text=""))
 
     def delete(self, server: int, channel: int, ids: Collection[int]) -> None:
-        for message_id in ids:
-            self.corrections.delete(message_id)
-        self.delete_copies(server, channel, ids)
+        self.note_deleted(ids)
+        self._retract(server, channel, ids, DELETED)
+        for holder in self._holders(server, channel):
+            self._queue_retraction(server, holder).changes.deleted += ids
 
-    def delete_copies(self, server: int, channel: int, ids: Collection[int]) -> None:
-        """Delete from this channel only: the messages themselves may live on elsewhere."""
-        if len(deleted := self._queue(server, channel).changes.deleted) < MAX_CORRECTIONS:
-            deleted += ids
+    def erase_missing(self, server: int, channel: int, ids: Collection[int]) -> None:
+        """Erase messages that the history left out. Should it show them after all, they can be learned again."""
+        self._retract(server, channel, ids, MISSING)
+        self._queue_retraction(server, channel).changes.missing += ids
 
-    def discard(self, server: int, channel: int) -> None:
-        """Drop what is waiting for a channel that is being erased."""
-        if queue := self._queues.get((server, channel)):
-            self._waiting -= len(queue.changes.new)
-            queue.changes, queue.is_failing, queue.has_overflowed = Changes(), False, False
+    def note_deleted(self, ids: Iterable[int]) -> None:
+        """Keep these messages from being learned, if they are still on their way."""
+        self._latest.update(dict.fromkeys(ids))
+
+    def note_deleted_channel(self, channel_or_thread: int) -> None:
+        self._deleted_channels[channel_or_thread] = True
+
+    def up_to_date(self, channel: int, messages: list[Message]) -> list[Message]:
+        """The messages that are still there, as they are now."""
+        if channel in self._deleted_channels:
+            return []
+        current = []
+        for message in messages:
+            known = self._latest.get(message.id, message)
+            if known is not None and message.thread not in self._deleted_channels:
+                current.append(known if known.edited > message.edited else message)
+        return current
+
+    def recover(self, server: int) -> None:
+        """Queue the deletes and edits that an earlier process heard, and may not have committed."""
+        for id, version, channel in self._journal.recover(server):
+            for holder in [channel] if version == MISSING else self._holders(server, channel):
+                changes = self._queue_retraction(server, holder).changes
+                if version == DELETED:
+                    changes.deleted.append(id)
+                elif version == MISSING:
+                    changes.missing.append(id)
+                else:  # The new text is lost. Dated just before the edit, the blank makes a recheck fetch it.
+                    changes.edited.append(Message("", id=id, edited=version - 1))
+
+    def _retract(self, server: int, channel: int, ids: Iterable[int], version: int) -> None:
+        self.recover(server)
+        self._journal.retract(server, [Retraction(id, version, channel) for id in ids])
+
+    def _holders(self, server: int, channel: int) -> Collection[int]:
+        """The channels whose stores may hold a channel's messages: its own, and any they were imported into."""
+        try:
+            copies = self._settings.get_cached(server).copies
+        except StoreError:
+            return {channel, *self.channels(server)}
+        if channel == ANY_CHANNEL:
+            return {channel, *self.channels(server)}
+        return {channel, *copies.get(str(channel), ()), *copies.get(str(ANY_CHANNEL), ())}
+
+    def _queue_retraction(self, server: int, channel: int) -> _Queue:
+        self._retracting.setdefault(server, set()).add(channel)
+        return self._queue(server, channel)
+
+    def _retractions_done(self, server: int, channel: int) -> None:
+        if (channels := self._retracting.get(server)) is not None:
+            channels.discard(channel)
+            if not channels:
+                del self._retracting[server]
+                self._journal.mark_applied(server)
+
+    # The queues
 
     def channels(self, server: int) -> list[int]:
-        """Those with something waiting, which may have no store yet."""
-        return [channel for owner, channel in self._queues if owner == server]
+        """Those that have a store, or are about to."""
+        queues = self._queues.get(server, {}).values()
+        about_to = [queue.channel for queue in queues if queue.changes.new or queue.lock.locked()]
+        return sorted({*about_to, *self._folder.channels(server)})
+
+    def discard(self, server: int, channel: int) -> None:
+        """Drop what is waiting for a channel whose store is being erased."""
+        queue = self._queue(server, channel)
+        self._waiting -= len(queue.changes.new)
+        queue.changes, queue.failed_at, queue.has_overflowed = Changes(), None, False
+        self._retractions_done(server, channel)
 
     @asynccontextmanager
     async def paused(self, server: int, channel: int) -> AsyncIterator[None]:
@@ -117,91 +223,121 @@ class Writer:
         finally:
             queue.pauses -= 1
 
-    async def flush(self, server: int, channel: int | None = None) -> None:
-        """Commit what is waiting in a channel, or in all of a server's, unless that is known to be failing."""
-        await self._commit_all(self._working(server, channel))
+    async def flush(self, server: int, channel: int | None = None, *, timeout: float | None = None) -> bool:
+        """Commit what is waiting in a channel, or in a whole server. Returns whether all of it is committed.
 
-    async def freshen(self, server: int, channel: int | None = None) -> None:
-        """As `flush`, for an answer: it waits only for text, and not for long."""
-        if queues := [it for it in self._working(server, channel) if it.changes.alter_text or it.lock.locked()]:
-            work = self._commit_all(queues) if channel is None else self._commit(queues[0])
-            await asyncio.wait([self._tasks.hold(work)], timeout=_PATIENCE)
+        A store that is failing is left to its next retry. With a timeout, so is a change that alters no text.
+        """
+        self.recover(server)
+        queues = [queue for id, queue in self._queues.get(server, {}).items() if channel in (None, id)]
+        commits = [
+            self._tasks.hold(self._commit(queue))
+            for queue in queues
+            if queue.failed_at is None
+            and (queue.lock.locked() or (queue.changes.alters_text if timeout else queue.changes))
+        ]
+        unfinished = (await asyncio.wait(commits, timeout=timeout))[1] if commits else ()
+        return not unfinished and all(queue.failed_at is None for queue in queues)
 
-    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False) -> T:
-        """One transaction, at once."""
-
-        def noting_erasure(store: Store) -> tuple[T, bool]:
-            before = store.metadata("forgotten")
-            return work(store), store.metadata("forgotten") != before
-
-        with self._health.watching(path):
-            if create:
-                self._folder.prepare(server_of(path))
-            result, has_erased = await self._pool.write(path, noting_erasure, create=create)
-        if has_erased:
-            self.unscrubbed.add(path)
-        return result
-
-    async def close(self) -> dict[tuple[int, int], Changes]:
-        """Commit what is waiting. Returns what could not be, by server and channel."""
+    async def close(self) -> None:
+        """Commit what is waiting. The journal has any deletes and edits that a store will not take."""
         if self._draining:
             self._draining.cancel()
-        await self._commit_all(list(self._queues.values()))
+        await asyncio.gather(*map(self._commit, self._all_queues()))
         await self._tasks.cancel()
-        queues, self._queues = self._queues, {}
-        return {key: queue.changes for key, queue in queues.items() if queue.changes}
+        for queue in self._all_queues():
+            if queue.changes:
+                log.warning("Stopping with changes that channel %d's store did not take.", queue.channel)
+        self._queues = {}
+
+    def _all_queues(self) -> list[_Queue]:
+        return [queue for queues in self._queues.values() for queue in queues.values()]
 
     def _queue(self, server: int, channel: int) -> _Queue:
-        if (queue := self._queues.get((server, channel))) is None:
-            if not self._queues:
-                self._draining = self._tasks.hold(self._drain())
-            queue = self._queues[server, channel] = _Queue(server, channel)
-        return queue
-
-    def _working(self, server: int, channel: int | None) -> list[_Queue]:
-        channels = self.channels(server) if channel is None else [channel]
-        return [queue for id in channels if (queue := self._queues.get((server, id))) and not queue.is_failing]
+        if not self._queues:
+            self._draining = self._tasks.hold(self._drain())
+        queues = self._queues.setdefault(server, {})
+        return queues.get(channel) or queues.setdefault(channel, _Queue(server, channel))
 
     async def _drain(self) -> None:
         """Go round the queues for as long as there are any."""
         while self._queues:
             await asyncio.sleep(DELAY)
-            for key, queue in list(self._queues.items()):
+            for queue in self._all_queues():
                 if queue.lock.locked() or queue.pauses:
                     continue
                 if not queue.changes:
-                    del self._queues[key]
-                elif not queue.is_failing or time.monotonic() > queue.failed_at + RETRY_DELAY:
-                    await self._start_commit(queue)
-
-    async def _commit_all(self, queues: Iterable[_Queue]) -> None:
-        if commits := [await self._start_commit(queue) for queue in queues]:
-            await asyncio.wait(commits)
-
-    async def _start_commit(self, queue: _Queue) -> asyncio.Task[None]:
-        """In its turn. A failing store takes none, since it could hold up the others for seconds."""
-        if queue.is_failing:
-            return self._tasks.hold(self._commit(queue))
-        await self._turns.acquire()
-        commit = self._tasks.hold(self._commit(queue))
-        commit.add_done_callback(lambda _: self._turns.release())
-        return commit
+                    del self._queues[queue.server][queue.channel]
+                elif queue.failed_at is None or time.monotonic() > queue.failed_at + RETRY_DELAY:
+                    self._tasks.hold(self._commit(queue))
+            self._queues = {server: queues for server, queues in self._queues.items() if queues}
 
     async def _commit(self, queue: _Queue) -> None:
-        path = self._folder.store(queue.server, queue.channel)
+        server, channel = queue.server, queue.channel
+        path = self._folder.store(server, channel)
         async with queue.lock:
             changes, queue.changes = queue.changes, Changes()
-            if queue.has_overflowed and _GAP not in changes.seen:
-                changes.seen.append(_GAP)
+            if queue.has_overflowed and _GAP not in changes.bookmarks:
+                changes.bookmarks.append(_GAP)
+            current = replace(changes, new=self.up_to_date(channel, changes.new))
             try:
-                if changes.new or (changes and path.exists()):
-                    await self.write(path, partial(self.apply, changes=changes), create=bool(changes.new))
+                if current.new or (current and path.exists()):
+                    await self.write(path, partial(self._apply, current), create=bool(current.new))
             except StoreError:
                 queue.changes.prepend(changes)
-                queue.is_failing, queue.failed_at = True, time.monotonic()
+                queue.failed_at = time.monotonic()
                 return
             except Exception as error:
                 log_failure(f"write to {path}", error)
-            queue.is_failing = False
-            queue.has_overflowed &= _GAP not in changes.seen
+            queue.failed_at = None
             self._waiting -= len(changes.new)
+            if _GAP in changes.bookmarks:
+                queue.has_overflowed = False
+                self.overflowed.add((server, channel))
+            if not queue.changes.has_retractions:
+                self._retractions_done(server, channel)
+
+    # Transactions
+
+    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False, bulk: bool = False) -> T:
+        """One transaction, at once."""
+
+        def noting_erasure(store: Store) -> tuple[T, bool]:
+            before = store.times_forgotten
+            return work(store), store.times_forgotten != before
+
+        with self._health.watching(path):
+            if create:
+                self._folder.prepare(server_of(path))
+            result, has_erased = await self._pool.write(path, noting_erasure, create=create, bulk=bulk)
+        if has_erased:
+            self.unscrubbed.add(path)
+        return result
+
+    def admit(self, store: Store, raw: list[Message]) -> Columns:
+        """Clean messages, and keep those that may be stored. Inside the transaction, no opt-out can slip past."""
+        messages = Columns.of(raw)
+        messages.text, messages.cut = clean_all(messages.text)
+        try:
+            return self._policy.admit(self._settings.get(server_of(store.path)), messages, Counter())
+        except StoreError:  # Nobody can tell who has opted out. Learn no text, but do not hold up the deletes.
+            return replace(messages, text=[""] * len(messages))
+
+    def _apply(self, changes: Changes, store: Store) -> None:
+        if changes.new and store.takes(TEXT):
+            store.expect(TEXT)
+            for parts in in_shifts(in_batches(changes.new, lambda message: len(message.text))):
+                store.learn(self.admit(store, part) for part in parts)
+        if changes.edited:  # A pin is announced as an edit too, but with the time of the last real one.
+            blanks = Columns.of([message._replace(text="") for message in changes.edited])
+            store.revise(self.admit(store, changes.edited))
+            store.revise(blanks)  # An edit that may not be stored still takes the old text away.
+        if changes.missing:
+            store.delete(changes.missing, for_good=False)
+        if changes.deleted:
+            store.delete(changes.deleted)
+        for bookmark in changes.bookmarks:
+            if bookmark is None:
+                gaps.drop_bookmark(store)
+            else:
+                gaps.advance_bookmark(store, *bookmark)

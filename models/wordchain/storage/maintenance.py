@@ -25,17 +25,17 @@ def scrub(store: Store) -> bool:
     return not busy
 
 
-def compact(store: Store) -> None:
-    """Give back the space of forgotten messages, once there is enough of it."""
+def compact(store: Store) -> bool:
+    """Give back the space of forgotten messages, once there is enough of it. If it did, the log needs scrubbing."""
     with schema.reporting(store.path):
         if (store.metadata("forgotten") or 0) < max(_COMPACT_AFTER, len(store) // 4):
-            return
+            return False
         with store.writing():
             store.index.rewrite()
             store.db.execute("DELETE FROM messages WHERE text IS NULL AND id IS NULL")
         store.db.execute("VACUUM")
         store.set_metadata("forgotten", 0)
-    scrub(store)
+    return True
 
 
 def back_up(store: Store, target: Path) -> None:

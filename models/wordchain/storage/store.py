@@ -48,6 +48,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
+        self.times_forgotten = 0  # Through this connection. When it rises, the write-ahead log needs scrubbing.
         self._remembered: tuple[object, Any] = None, None
         with schema.reporting(path):
             self.db = schema.connect(path, create)
@@ -218,6 +219,9 @@ class Store:
 
     # Learning
 
+    def takes(self, tokeniser: Tokeniser) -> bool:
+        return self.tokeniser is tokeniser or not len(self)
+
     def expect(self, tokeniser: Tokeniser) -> None:
         """Make sure that this is a store of text, or of events. An empty one can become either."""
         if self.tokeniser is not tokeniser:
@@ -291,9 +295,9 @@ class Store:
 
     # Forgetting
 
-    def delete(self, ids: Iterable[int]) -> int:
-        """Forget messages for good: their ids are kept, so that a replay or an old log cannot bring them back."""
-        return self.forget(self.select(f"id {IN_LIST}", listed(ids)), keep_ids=True)
+    def delete(self, ids: Iterable[int], *, for_good: bool = True) -> int:
+        """Forget messages. `for_good` keeps their ids, so that a replay or an old log cannot bring them back."""
+        return self.forget(self.select(f"id {IN_LIST}", listed(ids)), keep_ids=for_good)
 
     def forget_author(self, author: Author) -> int:
         return self.forget(self.seqs_by(author))
@@ -302,7 +306,7 @@ class Store:
         """Make the model what it would be without these messages. Returns how many had any text."""
         if not len(seqs):
             return 0
-        before = len(self)
+        before, self.times_forgotten = len(self), self.times_forgotten + 1
         are_few = len(seqs) < before // 2000
         handfuls = (self._blank(listed(some), keep_ids) for some in batched(map(int, seqs), HANDFUL))
         for rows in gathered(handfuls, lambda row: len(row[1])):

@@ -1,0 +1,207 @@
+"""Each server's journal of deletes and edits: an append-only file of ids, with no text.
+
+A record is written the moment that its event is heard, before any store is touched. So the event survives a locked
+store and a crash, and an import that comes later, in any process, can tell which of its messages are out of date.
+"""
+
+import struct
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from markovcord.folder import DataFolder
+from markovcord.service.health import Health
+from wordchain.bulk.columns import Columns
+from wordchain.errors import StoreError
+from wordchain.storage.schema import reporting
+
+ANY_CHANNEL = 0
+"""Stands for the channel of a message when that is not known."""
+
+# Versions that are no edit's time.
+DELETED = (1 << 63) - 1
+MISSING = DELETED - 1  # Left out of a history page. It is learned again if a later page has it.
+_TEXT_ERASED = 0  # The record has no id.
+_CHANNEL_DELETED = -1  # The record's id is that of the channel or the thread.
+
+_MAGIC = b"mkvjrnl1"  # Its last byte is the format version.
+_HEADER = struct.Struct("<8sqq8x")
+_RECORD = np.dtype([("id", "<i8"), ("version", "<i8"), ("channel", "<i8"), ("time", "<f8")])
+_RECORDS_AT_ONCE = 100_000
+
+Records = NDArray[Any]
+
+
+class Retraction(NamedTuple):
+    """Every version of a message before this one is out of date."""
+
+    id: int
+    version: int  # The time of an edit in milliseconds, DELETED or MISSING.
+    channel: int
+
+
+class _Header(NamedTuple):
+    applied: int = 0  # This many records have reached the stores.
+    heard_until: int = 0
+
+
+class Journal:
+    """Writes happen on the event loop, and take microseconds. The queries may be run on any thread."""
+
+    def __init__(self, folder: DataFolder, health: Health) -> None:
+        self._folder, self._health = folder, health
+        self._pending: dict[int, dict[int, int]] = {}
+        self._known: dict[int, int] = {}  # By server, how many records this process has replayed or written.
+        self._unsaved: dict[int, bytes] = {}
+
+    def path(self, server: int) -> Path:
+        return self._folder.server(server) / "journal.bin"
+
+    # On the way to the stores
+
+    def pending(self, server: int) -> dict[int, int]:
+        """By message id, the latest version of each retraction that has yet to reach the stores."""
+        return self._pending.setdefault(server, {})
+
+    def retract(self, server: int, retractions: Collection[Retraction]) -> None:
+        self._hold(server, retractions)
+        if count := self._append(server, retractions):
+            self._known[server] = count
+
+    def recover(self, server: int) -> list[Retraction]:
+        """On the first call for a server, the retractions that an earlier process may not have applied."""
+        if server in self._known:
+            return []
+        self._known[server], found = 0, []
+        try:
+            self._known[server] = self._header(server).applied
+            for records in self._read(server, self._known[server]):
+                self._known[server] += len(records)
+                found += [Retraction(*row[:3]) for row in records[records["version"] > 0].tolist()]
+        except StoreError as error:
+            self._health.report(error.path, error)
+        self._hold(server, found)
+        return found
+
+    def mark_applied(self, server: int) -> None:
+        if self._pending.pop(server, None):  # Not emptied, since a question may still be reading an older snapshot.
+            self._update_header(server, applied=self._known[server])
+
+    def _hold(self, server: int, retractions: Iterable[Retraction]) -> None:
+        pending = self.pending(server)
+        for id, version, _ in retractions:
+            pending[id] = max(version, pending.get(id, 0))
+
+    # Erasures, which find their own way to the stores
+
+    def messages_erased(self, server: int, channel: int, ids: Iterable[int]) -> None:
+        self._append(server, [Retraction(id, DELETED, channel) for id in ids])
+
+    def text_erased(self, server: int, channel: int) -> None:
+        self._append(server, [Retraction(0, _TEXT_ERASED, channel)])
+
+    def channel_deleted(self, server: int, channel: int, thread: int | None) -> None:
+        self._append(server, [Retraction(thread or channel, _CHANNEL_DELETED, channel)])
+
+    # Queries
+
+    def still_current(self, server: int, channel: int, messages: Columns, *, just_fetched: bool = False) -> list[bool]:
+        """For each message, whether it, its thread and the channel have not since been deleted, nor it edited."""
+        if not self.path(server).exists():
+            return [True] * len(messages)
+        wanted = np.array([channel, *filter(None, {*messages.id, *messages.thread})], np.int64)
+        latest: dict[int | None, int] = {}
+        deleted_channels = set()
+        for id, version, _, _ in self._matching(server, lambda records: np.isin(records["id"], wanted)):
+            if version == _CHANNEL_DELETED:
+                deleted_channels.add(id)
+            elif version != MISSING or not just_fetched:
+                latest[id] = max(version, latest.get(id, 0))
+        if channel in deleted_channels:
+            return [False] * len(messages)
+        rows = zip(messages.id, messages.thread, messages.edited, strict=True)
+        return [thread not in deleted_channels and edited >= latest.get(id, edited) for id, thread, edited in rows]
+
+    def is_channel_deleted(self, server: int, channel: int) -> bool:
+        """Or a thread."""
+        return any(self._matching(server, lambda it: (it["id"] == channel) & (it["version"] == _CHANNEL_DELETED)))
+
+    def last_erased(self, server: int, channel: int) -> float:
+        """The Unix time when text was last taken back there, or 0."""
+        chunks = (it["time"][np.isin(it["channel"], [channel, ANY_CHANNEL])] for it in self._read(server))
+        return max((float(times.max(initial=0)) for times in chunks), default=0.0)
+
+    def heard_until(self, server: int) -> int:
+        """A message id up to which every opt-out typed in the server has been heard, or 0."""
+        with suppress(StoreError):
+            return self._header(server).heard_until
+        return 0
+
+    def set_heard_until(self, server: int, id: int) -> None:
+        self._update_header(server, heard_until=id)
+
+    # The file
+
+    def save(self) -> None:
+        """Try again to write the records that the disk would not take."""
+        for server in list(self._unsaved):
+            self._append(server, [])
+
+    def _append(self, server: int, retractions: Iterable[Retraction]) -> int | None:
+        """Returns the number of records in the file, or None if it could not be written."""
+        path, now = self.path(server), time.time()
+        fresh = np.array([(*retraction, now) for retraction in retractions], _RECORD).tobytes()
+        self._unsaved[server] = self._unsaved.get(server, b"") + fresh
+        with suppress(StoreError), self._health.watching(path), reporting(path):
+            self._prepare(server)
+            with path.open("ab") as file:
+                if torn := (file.tell() - _HEADER.size) % _RECORD.itemsize:
+                    file.truncate(file.tell() - torn)
+                file.write(self._unsaved[server])
+            del self._unsaved[server]
+            return (path.stat().st_size - _HEADER.size) // _RECORD.itemsize
+        return None
+
+    def _update_header(self, server: int, **fields: int) -> None:
+        """If this fails, the only cost is some repeated work after a restart."""
+        path = self.path(server)
+        with suppress(StoreError), self._health.watching(path), reporting(path):
+            header = self._prepare(server)._replace(**fields)
+            with path.open("r+b") as file:
+                file.write(_HEADER.pack(_MAGIC, *header))
+
+    def _prepare(self, server: int) -> _Header:
+        path = self.path(server)
+        if not path.exists() or path.stat().st_size < _HEADER.size:
+            self._folder.prepare(server)
+            path.touch(0o600)
+            with path.open("r+b") as file:
+                file.write(_HEADER.pack(_MAGIC, *_Header()))
+        return self._header(server)
+
+    def _header(self, server: int) -> _Header:
+        path = self.path(server)
+        with reporting(path), suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as file:
+            if len(data := file.read(_HEADER.size)) == _HEADER.size:
+                magic, applied, heard_until = _HEADER.unpack(data)
+                if magic != _MAGIC or applied < 0:
+                    raise StoreError(path, "the journal is damaged, or from a later release. Restore it, or delete it")
+                return _Header(applied, heard_until)
+        return _Header()
+
+    def _read(self, server: int, start: int = 0) -> Iterator[Records]:
+        path = self.path(server)
+        self._header(server)
+        with reporting(path), suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as file:
+            file.seek(min(_HEADER.size + start * _RECORD.itemsize, path.stat().st_size))
+            while data := file.read(_RECORDS_AT_ONCE * _RECORD.itemsize):
+                yield np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
+
+    def _matching(self, server: int, test: Callable[[Records], Records]) -> Iterator[tuple[int, int, int, float]]:
+        for records in self._read(server):
+            yield from records[test(records)].tolist()
