@@ -2,18 +2,24 @@
 
 import re
 import time
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import inf
 
+import regex
+
 from markovcord.config import Config
-from markovcord.settings import Settings
+from markovcord.settings import Location, Settings
 from wordchain.bulk.columns import Columns
 from wordchain.message import Author
 from wordchain.text.blocklist import Blocklist
+from wordchain.text.slurs import SLURS
 
-_blocklist = lru_cache(32)(Blocklist)
+_blocklist = lru_cache(64)(Blocklist)
+_IGNORED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]")
+_LAYOUT = re.compile(r"^(?:[\s>\\]|(?:#+|-#?)\s)+")
 
 
 class Policy:
@@ -23,19 +29,46 @@ class Policy:
         ours = re.escape(config.prefix)
         # "?rank", ";;play", "t!profile" and "!8ball" are commands. "...and", "/etc/fstab" and "$5" are not.
         self.is_command = re.compile(
-            rf"{ours}(?i:markov|chain)\b|(?:(?:{prefixes})|!!|;;|[a-zA-Z]{{1,2}}!)(?:[^\W\d_][\w-]+|8ball)(?:\s|$)"
+            rf"{ours}(?i:markov|{re.escape(config.tools_name)})\b|(?:(?:{prefixes})|!!|;;|[a-zA-Z]{{1,2}}!)(?:[^\W\d_][\w-]+|8ball)(?:\s|$)"
         ).match
 
-    def blocklist(self, settings: Settings) -> Blocklist:
-        return _blocklist((*self._config.blocklist, *settings.blocked))
+    def starts_like_a_command(self, text: str, more_prefixes: Iterable[str] = ()) -> bool:
+        """Whether a bot might obey the text. Stricter than `is_command`, which must not lose real chat."""
+        prefixes = tuple(filter(None, (self._config.prefix, *self._config.other_prefixes, *more_prefixes)))
+        shown = _IGNORED.sub("", unicodedata.normalize("NFKC", text))
+        for start in {shown, shown.lstrip(" >"), _LAYOUT.sub("", shown)}:
+            after_prefix = (start[len(prefix) :] for prefix in prefixes if start.startswith(prefix))
+            if start.startswith("<@") or self.is_command(start) or any(rest[:1].isalpha() for rest in after_prefix):
+                return True
+        return False
+
+    def blocklist(self, settings: Settings, *, with_slurs: bool = False) -> Blocklist:
+        return _blocklist((*self._config.blocklist, *settings.blocked, *(SLURS if with_slurs else ())))
+
+    def censored(self, text: str) -> str:
+        """With any slur blanked out. Sentences never hold one, but an answer may repeat what a member typed."""
+        slurs = _blocklist(SLURS)
+        if not slurs.blocks(text):
+            return text
+        return re.sub(r"[^\s`]+", lambda word: "▒▒▒" if slurs.blocks(word[0]) else word[0], text)
+
+    def chime_gap(self, settings: Settings, location: Location) -> float:
+        """The least time between two chimes in a channel, in seconds."""
+        chosen = location.look_up(settings.chime_gap, None)
+        if chosen is None:
+            return self._config.chime_cooldown_seconds
+        return max(chosen, self._config.min_chime_cooldown_seconds)
 
     def oldest_kept(self) -> float:
         days = self._config.retention_days
         return time.time() - days * 86400 if days else -inf
 
-    def may_imitate(self, settings: Settings, asker: Author, member: Author) -> bool:
+    def may_imitate(self, settings: Settings, member: Author) -> bool:
+        """Whether others may imitate the member, and see them named."""
         imitation = self._config.imitation
-        return asker == member or (imitation != "nobody" and settings.mimic.get(str(member), imitation == "everyone"))
+        if imitation == "nobody" or str(member) in settings.opted_out:
+            return False
+        return settings.mimic.get(str(member), imitation == "everyone")
 
     def admit(self, settings: Settings, messages: Columns, skipped: Counter[str]) -> Columns:
         """The messages that may be stored. One with a blocked word keeps only its id, so that an edit can mend it."""

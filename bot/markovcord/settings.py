@@ -19,7 +19,7 @@ from wordchain.storage.schema import BUSY_SECONDS, reporting
 T = TypeVar("T")
 
 FORMAT_VERSION = 2
-"""Version 2 only added fields, whose defaults keep the meaning of a version 1 file."""
+"""Version 2 added wildcards to `blocked`, and fields whose defaults keep the meaning of a version 1 file."""
 
 ALL = "all"
 """In a per-channel setting, the key that stands for every channel."""
@@ -84,9 +84,6 @@ class Settings(Struct, forbid_unknown_fields=True):
         """Put an item on one of the lists of unfinished work, or strike it out."""
         others = [other for other in getattr(self, name) if other != item]
         setattr(self, name, [*others, item] if is_listed else others)
-
-    def learns_in(self, channel: int, is_open: bool) -> bool:
-        return self.is_learning(Location(channel), is_open)
 
     def is_learning(self, location: Location, is_public: bool) -> bool:
         return location.look_up(self.learning, self.learn_by_default and is_public)
@@ -176,6 +173,9 @@ def _load(path: Path, _stamp: object) -> Settings:
         if (version := msgspec.convert(values, _Header).version) > FORMAT_VERSION:
             raise NewerFormat(path, version)
         del values["version"]
-        return msgspec.convert(values, Settings, str_keys=True)
+        settings = msgspec.convert(values, Settings, str_keys=True)
     except (ValueError, RecursionError) as error:
         raise StoreError(path, f"the settings file is damaged ({error}). Restore it from a backup") from None
+    if version == 1:  # There, `*` parted words like any other punctuation.
+        settings.blocked = [" ".join(entry.replace("*", " ").split()) for entry in settings.blocked]
+    return settings

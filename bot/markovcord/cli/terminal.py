@@ -4,7 +4,7 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -18,8 +18,10 @@ from markovcord.cli import options
 from markovcord.cli.console import show, warn
 from markovcord.cli.learning import reading_mode
 from markovcord.commands import generate, registry
-from markovcord.commands.context import CommandContext, Refusal, Upload
+from markovcord.commands.context import Action, CommandContext, Permission, Refusal, Upload
+from markovcord.commands.declaration import hint
 from markovcord.commands.state import ChatState
+from markovcord.commands.view import Channel, ServerView
 from markovcord.commands.wording import SMALL, counted
 from markovcord.config import Config
 from markovcord.folder import LOCAL
@@ -48,72 +50,27 @@ async def chat(config: Config, files: tuple[Path, ...], prose: bool, events: boo
             learned = 0
             for path in [path for file in files or [SAMPLE] for path in formats.inputs(file)]:
                 learned += (await import_file(service, LOCAL, path, lambda _: CHANNEL, mode)).learned
-            place = Terminal(ChatState(service))
-            place.welcome(learned, is_sample=not files)
-            while (line := place.read("> ")) is not None:
-                await place.hear(line.strip())
+            terminal = Terminal(ChatState(service))
+            terminal.welcome(learned, is_sample=not files)
+            while (line := terminal.read("> ")) is not None:
+                await terminal.hear(line.strip())
 
 
-class Terminal(CommandContext):
-    server, channel, room, member = LOCAL, CHANNEL, CHANNEL, "you"
-    is_admin, has_others = True, False
+class TerminalView(ServerView):
+    """A server with one channel, which everyone can read."""
 
-    def __init__(self, state: ChatState) -> None:
-        super().__init__(state)
-        self.prefix = self.service.config.prefix
-        if sys.stdin.isatty():
-            with suppress(ImportError):
-                import readline  # noqa: F401  Importing it gives input() its history and editing keys.
+    server, here = LOCAL, Channel(CHANNEL, "chat")
 
-    def welcome(self, learned: int, *, is_sample: bool) -> None:
-        tries = ["markov goose", "markov @otter soup", "chain poem moon"] if is_sample else ["markov", "chain poem"]
-        warn(f"Learned {counted(learned, 'message')}{' of a model-written sample chat' * is_sample}.")
-        warn(f"Try {', '.join(self.prefix + words for words in tries)} or {self.prefix}chain help.")
-        warn("Anything else you type is learned, and nothing is kept. Ctrl-D ends.")
-
-    def read(self, prompt: str) -> str | None:
-        """Nothing else needs the event loop meanwhile, so this just blocks."""
-        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            return input(prompt if sys.stdin.isatty() else "")
-        except (EOFError, KeyboardInterrupt):
-            return None
-        finally:
-            signal.signal(signal.SIGINT, previous)
-
-    async def hear(self, line: str) -> None:
-        word, _, rest = line.partition(" ")
-        if word.lower() in (self.prefix + "markov", "/markov"):
-            await registry.markov(self, rest)
-        elif word.lower() in (self.prefix + "chain", "/chain"):
-            await registry.chain(self, rest)
-        elif word.lower().rstrip(":,") == "@markovcord":
-            await registry.perform(self, generate.converse, rest)
-        elif self.service.policy.is_command(line):
-            warn(f"That looks like a command, so I did not learn it. Try {self.prefix}chain help.")
-        elif len(line) > MAX_LENGTH:
-            warn(f"A message may have {MAX_LENGTH:,} characters, so I did not learn that.")
-        elif line and self.learns_in(CHANNEL):
-            self.service.writer.learn(LOCAL, CHANNEL, Message(line, self.member, sent=time.time()))
-            await self.service.writer.flush(LOCAL, CHANNEL)
-            if generate.may_chime(self.state, self.settings, CHANNEL, self.member):
-                await generate.chime(self, line)
+    def channels(self) -> dict[int, Channel]:
+        return {CHANNEL: self.here}
 
     def may_hear(self, channel: int) -> bool:
         return True
 
-    sees = is_open = may_hear
-
-    def readable(self) -> dict[int, str]:
-        return {CHANNEL: "chat"}
-
-    def obstacles(self) -> list[str]:
-        return []
-
     def find_member(self, word: str) -> Author | None:
         if not word.startswith("@") or word in ("@", "@everyone", "@here"):
             return None
-        return self.member if word == "@me" else author_named(word[1:])
+        return Terminal.member if word == "@me" else author_named(word[1:])
 
     def find_channel(self, word: str) -> int | None:
         return CHANNEL if word == "#chat" else None
@@ -127,13 +84,78 @@ class Terminal(CommandContext):
     def cite(self, channel: int, message: Message) -> str:
         return f"- {'' if message.author is None else f'@{message.author}: '}{message.text}"
 
+
+class Terminal(CommandContext):
+    """One member with every permission. Where Discord has buttons, they type."""
+
+    channel_or_thread, member = CHANNEL, "you"
+    is_private, has_others = True, False
+
+    def __init__(self, state: ChatState) -> None:
+        super().__init__(state, TerminalView(state.service))
+        state.is_standalone = True
+        self.prefix = self.service.config.prefix
+        self._again: Action | None = None
+        if sys.stdin.isatty():
+            with suppress(ImportError):
+                import readline  # noqa: F401  Importing it gives input() its history and editing keys.
+
+    def welcome(self, learned: int, *, is_sample: bool) -> None:
+        tools = self.service.config.tools_name
+        tries = (
+            ["markov goose", "markov @otter soup", f"{tools} poem moon"] if is_sample else ["markov", f"{tools} poem"]
+        )
+        warn(f"Learned {counted(learned, 'message')}{' of a model-written sample chat' if is_sample else ''}.")
+        warn(f"Try {', '.join(self.prefix + words for words in [*tries, f'{tools} guess'])} or {self.prefix}help.")
+        warn(f"{self.prefix}again gives another sentence. Anything else is learned, and nothing is kept. Ctrl-D ends.")
+
+    def read(self, prompt: str) -> str | None:
+        """Nothing else needs the event loop meanwhile, so this just blocks."""
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            return input(prompt if sys.stdin.isatty() else "")
+        except (EOFError, KeyboardInterrupt):
+            return None
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+    async def hear(self, line: str) -> None:
+        self.prefix = self.settings.prefix or self.service.config.prefix
+        word, _, rest = line.partition(" ")
+        name = next((word[len(each) :].lower() for each in (self.prefix, "/") if word.startswith(each)), None)
+        if name == "markov":
+            await registry.typed_markov(self, rest)
+        elif name == self.service.config.tools_name:
+            await registry.typed_tool(self, rest)
+        elif name == "help":
+            await registry.typed_tool(self, f"help {rest}")
+        elif name == "again" and self._again:
+            await registry.perform(self, self._again)
+        elif word.lower().rstrip(":,") == "@markovcord":
+            await registry.answer_mention(self, rest)
+        elif self.service.policy.is_command(line):
+            warn(f"That looks like a command, so I did not learn it. Try {self.prefix}help.")
+        elif len(line) > MAX_LENGTH:
+            warn(f"A message may have {MAX_LENGTH:,} characters, so I did not learn that.")
+        elif line:
+            await self._chat(line)
+
+    async def _chat(self, line: str) -> None:
+        if self.view.learns_in(self.here):
+            self.service.writer.learn(LOCAL, CHANNEL, Message(line, self.member, sent=time.time()))
+            await self.service.writer.flush(LOCAL, CHANNEL)
+        if generate.may_chime(self.state, self.settings, self.here.location, self.member):
+            await generate.chime(self, line)
+
+    def has(self, permission: Permission, channel: int | None = None) -> bool:
+        return True
+
+    def record(self, event: str) -> None:
+        """Nothing is kept, and nobody else could have done it."""
+
     async def send(self, text: str, upload: Upload | None = None) -> None:
-        if text:
-            show(
-                "\n".join(
-                    f"({line.removeprefix(SMALL)})" if line.startswith(SMALL) else line for line in text.split("\n")
-                )
-            )
+        for line in text.splitlines():
+            show(f"({line.removeprefix(SMALL)})" if line.startswith(SMALL) else line)
         if upload:
             name = Path(upload.name)
             names = (name.with_stem(f"{name.stem}-{n}") if n > 1 else name for n in count(1))
@@ -144,22 +166,29 @@ class Terminal(CommandContext):
 
     send_privately = send
 
-    async def confirm(self, question: str, action: Callable[[], Awaitable[str]]) -> None:
-        show(f"{question} Type yes to go ahead.")
+    async def send_sentence(self, text: str, again: Action) -> None:
+        self._again = again
+        await self.send(text)
+
+    async def confirm(self, question: str, verb: str, action: Action) -> None:
+        await self.send(f"{question} Type yes to go ahead.")
         is_agreed = (self.read("> ") or "").strip().lower() in ("y", "yes")
-        show(await action() if is_agreed else "Nothing was erased.")
+        await self.send((await action(self) or "") if is_agreed else "Nothing was changed.")
+
+    async def vote(
+        self, question: str, choices: list[str], seconds: float, result: Callable[[dict[Author, int]], str]
+    ) -> None:
+        numbered = "   ".join(f"{number}. {choice}" for number, choice in enumerate(choices, 1))
+        await self.send(f"{question}\n{numbered}\n{SMALL}Type a number or a name.")
+        typed = (self.read("> ") or "").strip(" @.").casefold()
+        picked = [at for at, choice in enumerate(choices) if typed in (str(at + 1), choice.casefold())]
+        await self.send(result({self.member: picked[0]} if picked else {}))
 
     @asynccontextmanager
-    async def attachment(self, word: str) -> AsyncIterator[Path]:
-        if not word:
-            raise Refusal(f"Name a file, as in `{self.prefix}chain import notes.txt`.")
-        yield Path(word).expanduser()
-
-    async def learning_changed(self, channels: list[int]) -> None:
-        """There is no downtime here to catch up on."""
+    async def download(self, file: object) -> AsyncIterator[Path]:
+        if file is None:
+            raise Refusal(f"Name a file, as in {hint(self, 'import notes.txt')}.")
+        yield Path(str(file)).expanduser()
 
     async def train(self, channels: list[int]) -> None:
-        raise Refusal(f"There is no history here. `{self.prefix}chain import FILE` learns a file.")
-
-    async def stop_training(self) -> bool:
-        return False
+        raise Refusal(f"There is no history here. {hint(self, 'import FILE')} learns a file.")

@@ -1,131 +1,185 @@
-"""The commands that need Manage Server: where it learns, what it may say, and erasure."""
+"""The admins' commands on where and how the bot speaks, and the page that shows every setting."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from io import BytesIO
+from typing import Annotated
 
-from markovcord.commands.context import CommandContext, Refusal, Upload
-from markovcord.commands.wording import code, unfinished
-from markovcord.service.erasure import Erasure, erase, erase_member
-from markovcord.settings import Settings
-from wordchain.text.blocklist import pieces
+from markovcord.commands.context import CommandContext, Permission, Refusal, Upload
+from markovcord.commands.declaration import COMMANDS, command, hint
+from markovcord.commands.parameters import Choice, Duration, OnOff, Percent, Text, Where
+from markovcord.commands.view import Channel
+from markovcord.commands.wording import code, duration, listed, on_off
+from markovcord.settings import Location, Mix, Settings
 
-MAX_BLOCKED, MAX_BLOCKED_LENGTH = 1000, 100
+MAX_PREFIX = 10
 
-_MOST_LISTED = 20  # More come as a file.
-
-
-def named_channels(place: CommandContext, word: str) -> list[int]:
-    """The channel that an argument names, by default this one, or all. The member must be able to read them."""
-    readable = place.readable()
-    if word.lower() == "all":
-        return list(readable)
-    channel = place.find_channel(word) if word else place.channel
-    if channel is None:
-        raise Refusal(f"{code(word)} is not a channel. Type # and pick one.")
-    if channel != place.channel and channel not in readable:
-        raise Refusal(f"You need View Channel and Read Message History in {place.channel_label(channel)} for that.")
-    return [channel]
+_PAGE_LENGTH = 1900
+_MIX_MEANINGS = {
+    "auto": "draw on other channels while there is little to go on, and less as that grows",
+    "on": "always draw on the other channels that may be heard there",
+    "off": "use nothing from other channels",
+}
 
 
-async def learn(place: CommandContext, rest: str) -> str:
-    choice, _, where = rest.partition(" ")
-    if choice.lower() not in ("on", "off"):
-        raise Refusal(f"Say `{place.prefix}chain learn on` or `off`, and then a channel or `all` if you like.")
-    is_on, is_all = choice.lower() == "on", where.lower() == "all"
-    channels = named_channels(place, where)
-    is_open = {channel: place.is_open(channel) for channel in channels}
+@command(
+    "settings", "Every setting of the server", permission=Permission.MANAGE, is_personal=True, slash="settings show"
+)
+async def show_settings(ctx: CommandContext) -> str | None:
+    sections = [
+        (f"{hint(ctx, f'{each.name} {each.usage}')} {each.summary}", each.current(ctx))
+        for each in COMMANDS.values()
+        if each.current
+    ]
 
-    def change(settings: Settings) -> None:
-        if is_all:
-            settings.learn_by_default, settings.learning = is_on, settings.learning if is_on else {}
-        for channel in channels:
-            settings.learning.pop(str(channel), None)
-            if settings.learns_in(channel, is_open[channel]) != is_on or not (is_on or is_all):
-                settings.learning[str(channel)] = is_on
+    def page(name: Callable[[Channel], str], most: int) -> str:
+        lines = []
+        for heading, values in sections:
+            lines.append(heading)
+            for value, channels in values.items():
+                where = listed(list(map(name, channels)), most) if channels else ""
+                lines.append(f"- {value}: {where}" if where else f"- {value}")
+        return "\n".join(lines)
 
-    await place.service.update(place.server, change)
-    await place.learning_changed(place.service.channels(place.server) if is_all else channels)
-    name = "every channel" + " that you can read" * is_on if is_all else place.channel_label(channels[0])
-    if not is_on:
-        return f"Learning is off in {name}. What I already know stays, until `{place.prefix}chain forget`."
-    kept = "" if all(is_open.values()) else " What is said in a restricted channel only reaches those who can read it."
-    return f"Learning is on in {name}.{kept}"
-
-
-async def train(place: CommandContext, where: str) -> str | None:
-    if where.lower() == "stop":
-        if await place.stop_training():
-            return f"Stopped. `{place.prefix}chain train` carries on from there."
-        return "I am not reading any history."
-    channels = list(filter(place.learns_in, named_channels(place, where)))
-    if not channels:
-        raise Refusal(f"Learning is off there. Turn it on with `{place.prefix}chain learn on` first.")
-    await place.train(channels)
+    mentioned = [channel for _, values in sections for channels in values.values() for channel in channels]
+    text, upload = page(lambda channel: ctx.view.channel_label(channel.id), len(mentioned)), None
+    if len(text) > _PAGE_LENGTH:
+        whole = page(lambda channel: f"#{channel.name}", len(mentioned))
+        upload = Upload("settings.txt", BytesIO(whole.encode(errors="replace")))
+        text = page(lambda channel: ctx.view.channel_label(channel.id), 1)
+    if upload is None and all(map(ctx.may_name, mentioned)):
+        return text
+    await ctx.send_privately(text, upload)
     return None
 
 
-async def chime(place: CommandContext, amount: str) -> str:
-    try:
-        chance = 0 if amount.lower() == "off" else float(amount.removesuffix("%").replace(",", "."))
-    except ValueError:
-        chance = -1
-    if not 0 <= chance <= 100:
-        raise Refusal(f"Give a percentage from 0 to 100, as in `{place.prefix}chain chime 0.5`.")
-    await place.service.update(place.server, lambda settings: settings.chime.update({str(place.channel): chance}))
-    if not chance:
-        return "Here I will only speak when asked."
-    seconds = place.service.config.chime_cooldown_seconds
-    return f"I will chime in on {chance:g}% of the messages I learn here, at most once in {seconds:g} seconds."
+def by_channel(ctx: CommandContext, value_in: Callable[[Channel], str], usual: str) -> dict[str, list[Channel]]:
+    """A per-channel setting for the settings page: the channels that differ from the usual value, and then that."""
+    groups: dict[str, list[Channel]] = defaultdict(list)
+    for channel in ctx.view.channels().values():
+        if channel.is_readable and (value := value_in(channel)) != usual:
+            groups[value].append(channel)
+    for value, channels in groups.items():  # A category stands for the channels in it that agree with it.
+        categories = {channel.id for channel in channels if channel.is_category}
+        groups[value] = [channel for channel in channels if channel.category not in categories]
+    return {**groups, f"{usual} {'elsewhere' if groups else 'everywhere'}": []}
 
 
-async def block(place: CommandContext, word: str) -> str | None:
-    blocked = place.settings.blocked
-    if not word:
-        await _list_blocked(place, blocked)
-        return None
-    if not pieces(word) or len(word) > MAX_BLOCKED_LENGTH:
-        raise Refusal(f"Give a word, an emoji or a phrase of at most {MAX_BLOCKED_LENGTH} characters.")
-    if len(blocked) >= MAX_BLOCKED:
-        raise Refusal(f"A server can block {MAX_BLOCKED:,} words. Unblock one first.")
-    await place.service.update(place.server, lambda settings: _set_blocked(settings, word, True))
-    return "Blocked. I won't learn or use any message with that in it."
+def by_location(ctx: CommandContext, value_at: Callable[[Location], str]) -> dict[str, list[Channel]]:
+    return by_channel(ctx, lambda channel: value_at(channel.location), usual=value_at(Location(0)))
 
 
-async def _list_blocked(place: CommandContext, blocked: list[str]) -> None:
-    if len(blocked) <= _MOST_LISTED:
-        await place.send_privately("Blocked in this server: " + (", ".join(map(code, blocked)) or "nothing."))
-    else:
-        listing = Upload("blocked.txt", BytesIO("\n".join(blocked).encode(errors="replace")))
-        await place.send_privately(f"This server blocks {len(blocked):,} words and phrases.", listing)
+@command(
+    "speak",
+    "Where I answer",
+    permission=Permission.MANAGE,
+    example="off all",
+    details="Where it is off I keep learning, and only the privacy, status, moderation and admin commands work.",
+    slash="settings speak",
+    current=lambda ctx: by_location(ctx, lambda at: on_off(at.look_up(ctx.settings.speaking, True))),
+)
+async def speak(ctx: CommandContext, state: OnOff, where: Where) -> str:
+    await ctx.change(f"speak {on_off(state)} {where}", lambda settings: where.assign(settings.speaking, state))
+    if not state:
+        way_back = f" {hint(ctx, 'speak on')} lets me speak in one." if where.is_all else ""
+        return f"I won't answer in {where.label}, but I keep learning wherever I did.{way_back}"
+    if any(ctx.settings.seconds_muted(channel.location) for channel in where.channels):
+        return f"I will answer in {where.label}, once the mute ends. {hint(ctx, 'unmute')} ends it now."
+    return f"I will answer in {where.label}."
 
 
-async def unblock(place: CommandContext, word: str) -> str:
-    if pieces(word) not in map(pieces, place.settings.blocked):
-        raise Refusal(f"This server has not blocked that. `{place.prefix}chain block` sends you the list.")
-    await place.service.update(place.server, lambda settings: _set_blocked(settings, word, False))
-    return "Unblocked."
+@command(
+    "mix",
+    "Whether I draw on other channels",
+    permission=Permission.MANAGE,
+    example="on",
+    details=" ".join(f"With `{name}`, answers {meaning}." for name, meaning in _MIX_MEANINGS.items()),
+    slash="settings mix",
+    current=lambda ctx: by_location(ctx, lambda at: at.look_up(ctx.settings.mix, "auto")),
+)
+async def mix(
+    ctx: CommandContext,
+    state: Annotated[Mix, Choice("Auto, on or off", choices=tuple(_MIX_MEANINGS))],
+    where: Where,
+) -> str:
+    await ctx.change(f"mix {state} {where}", lambda settings: where.assign(settings.mix, state))
+    return f"Answers in {where.label} will {_MIX_MEANINGS[state]}."
 
 
-def _set_blocked(settings: Settings, word: str, is_blocked: bool) -> None:
-    settings.blocked = [entry for entry in settings.blocked if pieces(entry) != pieces(word)] + [word] * is_blocked
+def _chime_at(ctx: CommandContext, location: Location) -> str:
+    chance, gap = location.look_up(ctx.settings.chime, 0), ctx.service.policy.chime_gap(ctx.settings, location)
+    return f"{chance:g}%, at most once in {duration(gap)}" if chance else "off"
 
 
-async def forget(place: CommandContext, target: str) -> None:
-    service, server = place.service, place.server
-    member, channel = place.find_member(target), place.find_channel(target)
-    if member is not None:
-        name = f"from {place.member_label(member)} in this server"
-    elif channel is not None:
-        name = f"in {place.channel_label(channel)} and its threads"
-    elif target.lower() == "server":
-        name = "in this server"
-    else:
-        raise Refusal(f"Name what to forget: `{place.prefix}chain forget @member`, `#channel` or `server`.")
+@command(
+    "chime",
+    "How often I join in unasked",
+    permission=Permission.MANAGE,
+    example="2 every 5m",
+    details="The chance is for each message, and `every` is the least time between two chimes.",
+    current=lambda ctx: by_location(ctx, lambda at: _chime_at(ctx, at)),
+)
+async def chime(
+    ctx: CommandContext,
+    percent: Annotated[float, Percent("The chance for each message, from 0 to 100")],
+    where: Where,
+    every: Annotated[float | None, Duration("The least time between two, such as 5m", "30s", "every")] = None,
+) -> str:
+    least = ctx.service.config.min_chime_cooldown_seconds
+    if every is not None and every < least:
+        raise Refusal(f"Whoever runs this bot allows a chime at most once in {duration(least)}.")
 
-    async def action() -> str:
-        if member is not None:
-            outcome = await erase_member(service, server, member)
-        else:
-            outcome = await erase(service, server, Erasure("channel", channel=str(channel or "")))
-        return unfinished(outcome) or f"Erased everything I had learned {name}."
+    def change(settings: Settings) -> None:
+        where.assign(settings.chime, percent)
+        if every is not None:
+            where.assign(settings.chime_gap, every)
 
-    await place.confirm(f"Erase everything I have learned {name}? This cannot be undone.", action)
+    await ctx.change(f"chime {percent:g}% {where}{f' every {every:g}s' if every else ''}", change)
+    if not percent:
+        return f"In {where.label} I will only speak when asked."
+    gap = ctx.service.policy.chime_gap(ctx.settings, Location(0) if where.is_all else where.named[0].location)
+    answer = f"I will chime in on {percent:g}% of the messages in {where.label}, at most once in {duration(gap)}."
+    if not any(ctx.settings.is_speaking(channel.location) for channel in where.channels):
+        return f"{answer} For now I am silent there: see {hint(ctx, 'speak on')} and {hint(ctx, 'unmute')}."
+    return answer
+
+
+@command(
+    "filter",
+    "Keep slurs out of what I say",
+    permission=Permission.MANAGE,
+    example="on",
+    details="The list is built in, and is of slurs, not of swearing. It hides text and erases nothing.",
+    slash="settings filter",
+    current=lambda ctx: {on_off(ctx.settings.filter_slurs): []},
+)
+async def filter_slurs(ctx: CommandContext, state: OnOff) -> str:
+    await ctx.change(f"filter {on_off(state)}", lambda settings: setattr(settings, "filter_slurs", state))
+    if state:
+        return "I will keep the built-in list of slurs out of everything that I say."
+    return f"The built-in list of slurs is off. Whatever is on {hint(ctx, 'block')} stays blocked."
+
+
+def _prefix(ctx: CommandContext) -> dict[str, list[Channel]]:
+    return {code(ctx.settings.prefix or ctx.service.config.prefix) if ctx.state.is_standalone else "the host's": []}
+
+
+@command(
+    "prefix",
+    "What my commands start with",
+    permission=Permission.MANAGE,
+    example="?",
+    details="`reset` goes back to the usual one.",
+    slash="settings prefix",
+    current=_prefix,
+)
+async def prefix(ctx: CommandContext, text: Annotated[str, Text("The new prefix, or reset", "text")]) -> str:
+    if not ctx.state.is_standalone:
+        raise Refusal("Here I am a part of another bot, and I use its prefix.")
+    is_plain = text.isprintable() and not set(text) & set(" `<@")
+    if len(text) > MAX_PREFIX or not is_plain or text.startswith("/"):
+        raise Refusal(f"A prefix is up to {MAX_PREFIX} characters, with no spaces, ˋ, < or @, and no / to start with.")
+    chosen = None if text.lower() == "reset" else text
+    await ctx.change("prefix", lambda settings: setattr(settings, "prefix", chosen))
+    new = chosen or ctx.service.config.prefix
+    return f"My commands now start with `{new}`, as in `{new}markov`. The slash commands stay as they are."

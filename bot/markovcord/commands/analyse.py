@@ -1,104 +1,117 @@
 """The commands that look inside the chain."""
 
 import asyncio
+from dataclasses import replace
 from io import BytesIO
+from typing import Annotated
 
 from markovcord.commands.context import CommandContext, Refusal, Upload
+from markovcord.commands.declaration import command, hint
+from markovcord.commands.parameters import Flag, Order, Text, Words
 from markovcord.commands.wording import SMALL, code, one_in, percent
 from markovcord.folder import channel_of
-from markovcord.service.query import Scope, ask
+from markovcord.service.query import ask
 from wordchain.analysis.authorship import who
 from wordchain.analysis.prediction import Option, Transition, odds, predict
 from wordchain.analysis.surroundings import surroundings
+from wordchain.message import Author
 
 _TOP, _MOST_SHOWN, _MOST_STEPS = 6, 10, 20
-_DISCREET = "I leave out whatever only one message says."
+_ORDERS = "`--order 1` or `--order 2`, before the words, sets how many words of context it uses."
+
+Judged = Annotated[str, Text("The text to judge", "text")]
 
 
-async def next_words(place: CommandContext, words: str) -> str:
-    order, words = _order(words, 2)
+@command("next", "The likeliest words after and before", details=_ORDERS)
+async def next_words(ctx: CommandContext, words: Words = "", order: Order = 2) -> str:
     found = await ask(
-        place.service,
-        place.scope(),
+        ctx.service,
+        ctx.view.scope(),
         words,
-        lambda chain: predict(chain, words, order=order, top=_TOP, discreet=place.has_others),
+        lambda chain: predict(chain, words, order=order, top=_TOP, discreet=ctx.has_others),
     )
     lines = _options("After that" if words else "Messages start with", found.next, "the end")
     lines += _options("Before it", found.previous, "the start")
-    return "\n".join([*(lines or ["I have too little on that to say."]), *[SMALL + _DISCREET] * place.has_others])
+    return "\n".join([*(lines or ["I have too little on that to say."]), *_small_print(ctx)])
 
 
-async def text_odds(place: CommandContext, text: str) -> str:
-    order, text = _order(text, 2)
-    _require_text(place, "odds", text)
+@command("odds", "How likely I am to say that", example="good morning", details=_ORDERS)
+async def text_odds(ctx: CommandContext, text: Judged = "", order: Order = 2) -> str:
+    text = _text_to_judge(ctx, "odds", text)
     found = await ask(
-        place.service, place.scope(), text, lambda chain: odds(chain, text, order=order, discreet=place.has_others)
+        ctx.service, ctx.view.scope(), text, lambda chain: odds(chain, text, order=order, discreet=ctx.has_others)
     )
     if found.log10 is not None:
         verdict = f"The chance that I say exactly that is {one_in(found.log10)}."
-    elif place.has_others:
+    elif ctx.has_others:
         verdict = "I can't put a number on that: some steps are unknown, or too rare to show."
     else:
         verdict = "I would never say that: I have not seen some of its steps."
-    steps = [_step(step, place.has_others) for step in found.steps[:_MOST_STEPS]]
-    return "\n".join([verdict, *steps, *["…"] * (len(found.steps) > _MOST_STEPS)])
+    steps = [_step(step, ctx.has_others) for step in found.steps[:_MOST_STEPS]]
+    if len(found.steps) > _MOST_STEPS:
+        steps.append("…")
+    return "\n".join([verdict, *steps])
 
 
-async def who_said(place: CommandContext, text: str) -> str:
-    order, text = _order(text, 2)
-    _require_text(place, "who", text)
-    settings, policy = place.settings, place.service.policy
-    guess = await ask(
-        place.service,
-        Scope(place.server, None, place.audible),
-        text,
-        lambda chain: who(chain, text, order=order, may_name=lambda it: policy.may_imitate(settings, place.member, it)),
-    )
+@command(
+    "who",
+    "Who it sounds like",
+    example="good morning",
+    details=f"As a reply, it judges that message. {_ORDERS}",
+    menu="Who does it sound like?",
+)
+async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> str:
+    text, settings, view = _text_to_judge(ctx, "who", text), ctx.settings, ctx.view
+
+    def may_name(member: Author) -> bool:
+        return member == ctx.member or ctx.service.policy.may_imitate(settings, member)
+
+    everywhere = replace(view.scope(), home=None, mix="on")
+    guess = await ask(ctx.service, everywhere, text, lambda chain: who(chain, text, order=order, may_name=may_name))
     if not guess.stores:
         return "I don't know any of those words."
-    members = ", ".join(f"{place.member_label(member)} {percent(p)}" for member, p in guess.members[:3])
-    if len(guess.members) == 1:
-        members = f"{place.member_label(guess.members[0][0])}, but I have nobody else to compare with"
-    channels = ", ".join(f"{place.channel_label(channel_of(path))} {percent(p)}" for path, p in guess.stores[:3])
-    lines = [f"Sounds like: {members or 'nobody I may name'}", f"Would fit in: {channels}"]
-    if place.service.config.imitation == "consent":
-        lines.append(f"{SMALL}Among you and those who said `{place.prefix}chain mimic on`.")
+    members = [f"{view.member_label(member)} {percent(chance)}" for member, chance in guess.members[:3]]
+    channels = [f"{view.channel_label(channel_of(path))} {percent(chance)}" for path, chance in guess.stores[:3]]
+    lines = [f"Sounds like: {', '.join(members)}" if len(members) > 1 else "I have no two members to compare yet."]
+    if len(channels) > 1:
+        lines.append(f"Would fit in: {', '.join(channels)}")
+    if ctx.service.config.imitation == "consent":
+        lines.append(f"{SMALL}I compare you and those who said {hint(ctx, 'mimic on')}.")
     return "\n".join(lines)
 
 
-async def graph(place: CommandContext, words: str) -> None:
+@command("graph", "A picture of the chain", details=f"`--matrix` draws a table of probabilities. {_ORDERS}")
+async def graph(
+    ctx: CommandContext,
+    words: Words = "",
+    order: Order = 1,
+    matrix: Annotated[bool, Flag("Draw a table of probabilities instead", "--matrix")] = False,
+) -> None:
     from wordchain.pictures import draw_graph, draw_matrix
 
-    as_matrix = "--matrix" in words.split()
-    order, words = _order(" ".join(word for word in words.split() if word != "--matrix"), 1)
     diagram = await ask(
-        place.service,
-        place.scope(),
+        ctx.service,
+        ctx.view.scope(),
         words,
-        lambda chain: surroundings(chain, words, order=order, discreet=place.has_others),
+        lambda chain: surroundings(chain, words, order=order, discreet=ctx.has_others),
     )
     if not diagram.arrows:
         raise Refusal("I have too little on that to draw. Try a commoner word.")
-    async with place.service.drawing:
-        picture = await asyncio.to_thread(draw_matrix if as_matrix else draw_graph, diagram, "png")
-    await place.send(SMALL + _DISCREET if place.has_others else "", Upload("chain.png", BytesIO(picture)))
+    async with ctx.service.drawing:
+        picture = await asyncio.to_thread(draw_matrix if matrix else draw_graph, diagram, "png")
+    await ctx.send("\n".join(_small_print(ctx)), Upload("chain.png", BytesIO(picture)))
 
 
-def _order(words: str, default: int) -> tuple[int, str]:
-    """Take `--order 1` or `--order 2` off the front."""
-    match words.split(None, 2):
-        case ["--order", "1" | "2" as order, *rest]:
-            return int(order), "".join(rest)
-        case ["--order", *_]:
-            raise Refusal("The order is 1 or 2.")
-    return default, words
-
-
-def _require_text(place: CommandContext, command: str, text: str) -> None:
-    if not text:
-        raise Refusal(f"Give me some text, as in `{place.prefix}chain {command} good morning`.")
-    if place.service.policy.blocklist(place.settings).blocks(text):
+def _text_to_judge(ctx: CommandContext, name: str, typed: str) -> str:
+    if not (text := typed or (ctx.cue.text if ctx.cue else "")):
+        raise Refusal(f"Give me some text, as in {hint(ctx, f'{name} good morning')}, or reply to a message.")
+    if ctx.view.blocklist.blocks(text):
         raise Refusal("That has a blocked word in it.")
+    return text
+
+
+def _small_print(ctx: CommandContext) -> list[str]:
+    return [f"{SMALL}I leave out whatever only one message says."] if ctx.has_others else []
 
 
 def _options(title: str, options: list[Option], edge: str) -> list[str]:

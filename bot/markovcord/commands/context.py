@@ -1,16 +1,19 @@
-"""Where a command was given and by whom: all that a command knows of Discord or of the terminal."""
+"""Who gave a command, where, and how to answer: all that a command knows of Discord or of the terminal."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
+from enum import Enum
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from markovcord.commands.state import ChatState
-from markovcord.service.query import Scope
-from markovcord.settings import Settings
+from markovcord.commands.view import Channel, MessageLink, ServerView
+from markovcord.commands.wording import listed
+from markovcord.service.health import log
+from markovcord.settings import Change, Settings
 from wordchain.errors import InputError
-from wordchain.message import Author, Message
+from wordchain.message import Author
 
 
 class Refusal(InputError):
@@ -21,105 +24,114 @@ class TooLarge(Refusal):
     """A file could not be sent because of its size."""
 
 
+class Permission(Enum):
+    ANYONE = ""
+    MODERATE = "Manage Messages"  # Manage Server will do too.
+    MANAGE = "Manage Server"
+
+
 class Upload(NamedTuple):
     name: str
     content: BinaryIO
 
 
+class Cue(NamedTuple):
+    """The message that a command is about: the one that it replies to, or whose Apps menu was used."""
+
+    link: MessageLink
+    text: str
+
+
+Action = Callable[["CommandContext"], Awaitable[str | None]]
+"""Returns the answer, unless it has sent its own."""
+
+
 class CommandContext(ABC):
-    server: int
-    channel: int  # Whose store this is. For a thread, its parent.
-    room: int  # The channel or thread itself.
+    channel_or_thread: int
     member: Author
-    is_admin: bool
-    prefix: str
-    replying_to: int | None = None
+    prefix: str  # "/" for a slash command.
+    cue: Cue | None = None
     is_private_thread = False
-    must_answer = False  # Silence would look like a fault.
-    has_others = True  # Whether there are other people here, whose messages the tools must not give away.
+    is_interaction = False  # It must be answered, and can be answered privately.
+    is_private = False  # Only the member will see the answer.
+    has_others = True  # There are other people here, whose messages the commands must not give away.
     upload_limit = 1 << 40
 
-    def __init__(self, state: ChatState) -> None:
-        self.state, self.service = state, state.service
+    def __init__(self, state: ChatState, view: ServerView) -> None:
+        self.state, self.service, self.view = state, state.service, view
+        self.server, self.here = view.server, view.here
 
     @property
     def settings(self) -> Settings:
-        return self.service.settings.get(self.server)
-
-    def audible(self) -> list[int]:
-        """The channels with a store whose text may be heard here."""
-        return list(filter(self.may_hear, self.service.folder.channels(self.server)))
-
-    def scope(self) -> Scope:
-        return Scope(self.server, self.channel, self.audible)
-
-    def learns_in(self, channel: int) -> bool:
-        return self.settings.learns_in(channel, self.is_open(channel))
-
-    # Channels and members
+        return self.view.settings
 
     @abstractmethod
-    def may_hear(self, channel: int) -> bool:
-        """Whether the channel's text may be used here."""
+    def has(self, permission: Permission, channel: int | None = None) -> bool:
+        """Whether the member has the permission in that channel, or else throughout the server."""
 
-    @abstractmethod
-    def readable(self) -> dict[int, str]:
-        """The ids and names of the channels that the member can read."""
+    def record(self, event: str) -> None:
+        """Log who did what, and where. The event must hold nobody's text."""
+        log.info("Server %d, channel %d, member %s: %s", self.server, self.channel_or_thread, self.member, event)
 
-    @abstractmethod
-    def sees(self, channel: int) -> bool:
-        """Whether the bot can view the channel."""
+    async def change(self, event: str, change: Change) -> None:
+        """Change the server's settings, and log it."""
+        self.record(event)
+        await self.service.update(self.server, change)
 
-    @abstractmethod
-    def is_open(self, channel: int) -> bool:
-        """Whether everyone in the server can view the channel."""
+    def may_name(self, channel: Channel) -> bool:
+        """Whether an answer may mention the channel unasked, without giving away that it exists."""
+        return channel.id == self.here.id or (channel.is_readable and (channel.is_public or self.is_private))
 
-    @abstractmethod
-    def obstacles(self) -> list[str]:
-        """What the platform is doing to stop the bot from learning or speaking here, each with its fix."""
-
-    @abstractmethod
-    def find_member(self, word: str) -> Author | None: ...
-
-    @abstractmethod
-    def find_channel(self, word: str) -> int | None: ...
-
-    @abstractmethod
-    def member_label(self, member: Author) -> str: ...
-
-    @abstractmethod
-    def channel_label(self, channel: int) -> str: ...
-
-    @abstractmethod
-    def cite(self, channel: int, message: Message) -> str | None:
-        """How to point at a learned message, if there is a way."""
+    def name_channels(self, channels: Sequence[Channel]) -> str:
+        return listed([self.view.channel_label(channel.id) for channel in channels])
 
     # Answering
 
+    async def acknowledge(self, *, privately: bool) -> None:
+        """Say that the command has been heard, where the platform needs that."""
+        return
+
     @abstractmethod
-    async def send(self, text: str, upload: Upload | None = None) -> int | None:
-        """Answer. Returns the answer's message id."""
+    async def send(self, text: str, upload: Upload | None = None) -> None: ...
 
     @abstractmethod
     async def send_privately(self, text: str, upload: Upload | None = None) -> None:
         """Answer so that nobody else sees it, or raise Refusal."""
 
     @abstractmethod
-    async def confirm(self, question: str, action: Callable[[], Awaitable[str]]) -> None:
-        """Ask the member, and if they agree run the action and show its result."""
-
-    # History
+    async def send_sentence(self, text: str, again: Action) -> int | None:
+        """Answer with made-up text, and let the member ask for another in its place. Returns the message's id."""
 
     @abstractmethod
-    def attachment(self, word: str) -> AbstractAsyncContextManager[Path]:
-        """The file that came with the command."""
+    async def confirm(self, question: str, verb: str, action: Action) -> None:
+        """Ask the member. If they agree, run the action with their permissions as they are then."""
 
     @abstractmethod
-    async def learning_changed(self, channels: list[int]) -> None: ...
+    async def vote(
+        self, question: str, choices: list[str], seconds: float, result: Callable[[dict[Author, int]], str]
+    ) -> int | None:
+        """Let everyone pick a choice, and then show the result of their picks. Returns the message's id."""
+
+    async def retract(self, message: MessageLink) -> bool:
+        """Delete the message if it is the bot's own, and return whether it was."""
+        return False
+
+    # Files and history
+
+    @abstractmethod
+    def download(self, file: object) -> AbstractAsyncContextManager[Path]:
+        """The value of a File parameter, as a file under its own name."""
+
+    def attached(self) -> object | None:
+        """The file that came with a typed command."""
+        return None
+
+    async def learning_changed(self, channels: list[int]) -> None:
+        return
 
     @abstractmethod
     async def train(self, channels: list[int]) -> None: ...
 
-    @abstractmethod
     async def stop_training(self) -> bool:
         """Returns whether there was any."""
+        return False

@@ -1,125 +1,222 @@
-"""The commands that make sentences."""
+"""The commands that make sentences, and the bot's part in a conversation."""
 
 import re
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from math import inf
+from random import Random
+from typing import Annotated
 
-from markovcord.commands.context import CommandContext, Refusal
+from markovcord.commands.context import Action, CommandContext, Refusal
+from markovcord.commands.declaration import COMMANDS, MARKOV, command, hint
+from markovcord.commands.parameters import Member, OneChannel, Words
 from markovcord.commands.state import ChatState
-from markovcord.commands.wording import SMALL, code, counted
+from markovcord.commands.status import why_unlearned, withheld
+from markovcord.commands.view import ServerView
+from markovcord.commands.wording import SMALL, code, counted, listed
 from markovcord.folder import channel_of
-from markovcord.service.query import Scope, ask, map_stores
-from markovcord.settings import Settings
+from markovcord.service.query import Scope, ask, ask_confirmed, map_stores
+from markovcord.settings import Location, Settings
 from wordchain.chain import Chain
-from wordchain.generate.replies import POEM_LINES, Reply, poem, reply
+from wordchain.generate.options import Options
+from wordchain.generate.poems import POEM_LINES, poem
+from wordchain.generate.replies import Reply, Source, reply
+from wordchain.generate.sampling import RecentSources
 from wordchain.message import Author
+from wordchain.storage.store import Store
+
+UNCONFIRMED = "I was away, and am still checking which of the messages I know were deleted. Try again shortly."
 
 _LAYOUT = re.compile(r"^(?=(?:>+|#+|-#?) )", re.MULTILINE)
 _MOST_SOURCES = 8
+_VOICES = "Put a @member or a #channel before the words to use their voice."
+
+Maker = Callable[[Chain, str, Random, Options], Reply]
+Voice = Annotated[Author | None, Member("Whose voice to use", usage="")]
+From = Annotated[int | None, OneChannel("Or which channel's", usage="")]
 
 
-async def markov(place: CommandContext, words: str, pointer: str = "") -> None:
-    scope, words = _voice(place, words)
-    answer = await ask(place.service, scope, words, lambda chain: reply(chain, words, place.service.rng))
-    await _say(place, scope, answer, [*_unknown(answer), pointer])
+@command(
+    MARKOV,
+    "A new sentence with your words in it",
+    details=f"End the words with `...` to start with them. As a reply, it answers that message. {_VOICES}",
+    menu="Markov reply",
+)
+async def markov(ctx: CommandContext, words: Words = "", member: Voice = None, channel: From = None) -> None:
+    cue = ctx.cue.text if ctx.cue and not words else ""
+
+    async def say(ctx: CommandContext) -> None:
+        scope = _voice(ctx, member, channel)
+        answer = await compose(ctx.state, ctx.view, scope, cue or words, is_conversation=bool(cue))
+        notes = [] if cue else _notes(ctx, answer)
+        if (name := words.lower()) in COMMANDS and name != MARKOV:
+            notes.append(f"For the tool, say {hint(ctx, name)}.")
+        await _post(ctx, scope, answer, say, notes, _start_of(words))
+
+    await say(ctx)
 
 
-async def converse(place: CommandContext, text: str) -> None:
+@command("poem", "A short poem that rhymes", details=_VOICES)
+async def write_poem(ctx: CommandContext, words: Words = "", member: Voice = None, channel: From = None) -> None:
+    seeds = words or (ctx.cue.text.rstrip(". …") if ctx.cue else "")
+
+    async def say(ctx: CommandContext) -> None:
+        scope = _voice(ctx, member, channel)
+        stanza = await compose(ctx.state, ctx.view, scope, seeds, make=poem)
+        notes = _notes(ctx, stanza) if words else []
+        if len(str(stanza).splitlines()) < POEM_LINES:
+            notes.append("That is all the new lines I can make so far.")
+        await _post(ctx, scope, stanza, say, notes, _start_of(words))
+
+    await say(ctx)
+
+
+async def converse(ctx: CommandContext, text: str) -> None:
     """Answer a message that was addressed to the bot."""
-    scope = place.scope()
-    await _say(place, scope, await _about(place, scope, text, seeds=2))
+    scope = ctx.view.scope()
+    answer = await compose(ctx.state, ctx.view, scope, text, is_conversation=True)
+    await _post(ctx, scope, answer, partial(converse, text=text))
 
 
-def may_chime(state: ChatState, settings: Settings, channel: int, member: Author) -> bool:
-    """Roll the dice for a message that has just been learned."""
-    chance = settings.chime.get(str(channel))
-    if not chance or str(member) in settings.opted_out:
+def may_chime(state: ChatState, settings: Settings, location: Location, member: Author) -> bool:
+    """Roll the dice for a member's message."""
+    chance = location.look_up(settings.chime, 0)
+    if not chance or str(member) in settings.opted_out or not settings.is_speaking(location):
         return False
-    return state.service.rng.random() * 100 < chance and state.chimes.spend(channel)
+    now, gap = time.monotonic(), state.service.policy.chime_gap(settings, location)
+    if now - state.chimed_at.get(location.channel, -inf) < gap or state.service.rng.random() * 100 >= chance:
+        return False
+    state.chimed_at[location.channel] = now
+    return True
 
 
-async def chime(place: CommandContext, text: str) -> None:
+async def chime(ctx: CommandContext, text: str) -> None:
     """Join in unasked, but only with something to say on the subject."""
-    answer = await _about(place, place.scope(), text, seeds=1)
-    if answer.used:
-        await _say(place, place.scope(), answer)
+    scope = ctx.view.scope()
+    answer = await compose(ctx.state, ctx.view, scope, text, is_conversation=True)
+    if answer and answer.used:
+        await _post(ctx, scope, answer, partial(converse, text=text))
+    else:
+        ctx.state.chimed_at.pop(ctx.here.id, None)  # The next message may have its turn.
 
 
-async def write_poem(place: CommandContext, words: str) -> None:
-    scope, words = _voice(place, words)
-    stanza = await ask(place.service, scope, words, lambda chain: poem(chain, words, place.service.rng))
-    is_short = str(stanza).count("\n") + 1 < POEM_LINES
-    await _say(place, scope, stanza, [*_unknown(stanza), "That is all the new lines I can make so far." * is_short])
-
-
-async def sources(place: CommandContext, _: str) -> str:
-    known = place.state.sources
-    recent = known.get((place.room, place.replying_to), []) if place.replying_to else known.get(place.room, [])
+@command("sources", "The messages behind my last reply", details="As a reply to one of mine, those behind that one.")
+async def sources(ctx: CommandContext) -> str:
+    if ctx.channel_or_thread in ctx.state.games:
+        return "Not until the game is over."
+    recent = ctx.state.sources.get((ctx.channel_or_thread, ctx.cue.link.id if ctx.cue else None))
     if not recent:
-        return f"I have no recent reply here to trace. Try `{place.prefix}markov` first."
-    blocklist = place.service.policy.blocklist(place.settings)
-    lines = []
-    for source in recent:
-        channel = channel_of(source.store)
-        if place.may_hear(channel) and source.store.exists():
-            found = await map_stores(place.service, [source.store], lambda store, seq=source.seq: store.message(seq))  # type: ignore[misc]
-            message = found.get(source.store)
-            if message and message.id == source.id and not blocklist.blocks(message.text):
-                lines.append(place.cite(channel, message) or "An imported message, which has no link")
-    if not lines:
+        return f"I have no recent reply here to trace. Try {hint(ctx, MARKOV)} first."
+    if not (citations := await cite(ctx, recent)):
         return "The messages behind that reply are no longer available."
-    heading = f"That was made from {counted(len(lines), 'message')}{', among them' * (len(lines) > _MOST_SOURCES)}:"
-    return "\n".join([heading, *lines[:_MOST_SOURCES]])
+    among = ", among them" if len(citations) > _MOST_SOURCES else ""
+    return "\n".join([f"That was made from {counted(len(citations), 'message')}{among}:", *citations[:_MOST_SOURCES]])
 
 
-async def _about(place: CommandContext, scope: Scope, text: str, seeds: int) -> Reply:
-    return await ask(place.service, scope, text, lambda chain: reply(chain, text, place.service.rng, most_seeds=seeds))
+async def cite(ctx: CommandContext, sources: Sequence[Source]) -> list[str]:
+    """A line for each source that is still stored and may be heard here."""
+    lines = []
+    for source in sources:
+        channel = channel_of(source.store)
+        if ctx.view.may_hear(channel) and source.store.exists():
+            found = await map_stores(ctx.service, [source.store], partial(Store.message, seq=source.seq))
+            message = found.get(source.store)
+            if message and message.id == source.id and not ctx.view.blocklist.blocks(message.text):
+                lines.append(ctx.view.cite(channel, message) or "An imported message, which has no link")
+    return lines
 
 
-def _voice(place: CommandContext, words: str) -> tuple[Scope, str]:
-    """Take a member or a channel, or both, off the front of the words."""
-    scope, parts = place.scope(), words.split()
-    for _ in range(min(2, len(parts))):
-        if scope.member is None and (member := place.find_member(parts[0])) is not None:
-            if not place.service.policy.may_imitate(place.settings, place.member, member):
-                if place.service.config.imitation == "nobody":
-                    raise Refusal("On this bot, members can only imitate themselves.")
-                raise Refusal(f"I only imitate someone else after they have said `{place.prefix}chain mimic on`.")
-            scope = replace(scope, member=member)
-        elif (channel := place.find_channel(parts[0])) is not None:
-            if not place.may_hear(channel):
-                raise Refusal("I can't use that channel here: not everyone who can read this one can read it.")
-            scope = replace(scope, home=channel, others=tuple)
-        else:
-            break
-        del parts[0]
-    return scope, " ".join(parts)
+async def compose(
+    state: ChatState, view: ServerView, scope: Scope, words: str, *, is_conversation: bool = False, make: Maker = reply
+) -> Reply | None:
+    """Text that may be said in the view's channel. None if its sources could not be confirmed with Discord yet."""
+    start = "" if is_conversation else _start_of(words)
+    options = replace(options_for(state, view), start=start, is_conversation=is_conversation)
+
+    def question(chain: Chain) -> Reply:
+        return make(chain, "" if start else words, state.service.rng, options)
+
+    return await ask_confirmed(state.service, scope, start or words, question, view.confirm_sources)
 
 
-def _unknown(answer: Reply) -> list[str]:
-    shown = ", ".join(map(code, answer.unknown[:4])) + " and more" * (len(answer.unknown) > 4)
-    return [f"New to me: {shown}"] if answer.unknown else []
+def options_for(state: ChatState, view: ServerView) -> Options:
+    """What every sentence in the view's channel must keep to."""
+    settings, blocklist, policy = view.settings, view.blocklist, state.service.policy
+    prefixes = [*view.command_prefixes, settings.prefix or ""]
+    return Options(
+        accept=lambda text: not blocklist.blocks(text) and not policy.starts_like_a_command(text, prefixes),
+        may_mention=lambda member: str(member) not in settings.opted_out,
+        recent=state.recent.setdefault(view.here.id, RecentSources()),
+    )
 
 
-async def _say(place: CommandContext, scope: Scope, answer: Reply, notes: list[str] | None = None) -> None:
-    if answer.text is None:
-        await place.send(await _too_little(place, scope))
-        return
-    lines = [_LAYOUT.sub(r"\\", answer.text), *(SMALL + note for note in notes or [] if note)]
+def _start_of(words: str) -> str:
+    """The words to begin with, if they end in an ellipsis."""
+    return words.rstrip(". …") if words.endswith(("...", "…")) else ""
+
+
+def as_posted(answer: Reply) -> str:
+    """With nothing that Discord would lay out as a heading, a quote or small print."""
+    return _LAYOUT.sub(r"\\", str(answer))
+
+
+def remember(ctx: CommandContext, message: int | None, answer: Reply) -> None:
+    """Keep a posted answer's sources, for `sources` and `forget`."""
+    for key in (message, None):
+        ctx.state.sources[ctx.channel_or_thread, key] = answer.sources
+
+
+def _voice(ctx: CommandContext, member: Author | None, channel: int | None) -> Scope:
+    scope = replace(ctx.view.scope(), member=member)
+    if member is not None and member != ctx.member and not ctx.service.policy.may_imitate(ctx.settings, member):
+        if ctx.service.config.imitation == "nobody":
+            raise Refusal("On this bot, members can only imitate themselves.")
+        raise Refusal(f"I only imitate someone else after they have said {hint(ctx, 'mimic on')}.")
+    if channel is None:
+        return scope
+    if not ctx.view.may_hear(channel):
+        raise Refusal("I can't use that channel here: not everyone who can read this one can read it.")
+    return replace(scope, home=channel, others=tuple)
+
+
+def _notes(ctx: CommandContext, answer: Reply | None) -> list[str]:
+    if answer is None:
+        return []
+    notes = [f"I took {code(typed)} for {code(known)}" for typed, known in list(answer.corrected.items())[:3]]
+    if unknown := [code(word) for word in answer.unknown if not ctx.view.blocklist.blocks(word)]:
+        notes.append(f"New to me: {listed(unknown, 4)}")
+    return notes
+
+
+async def _post(
+    ctx: CommandContext, scope: Scope, answer: Reply | None, again: Action, notes: Sequence[str] = (), start: str = ""
+) -> None:
+    if answer is None:
+        raise Refusal(UNCONFIRMED)
+    if not answer:
+        raise Refusal(await _too_little(ctx, scope, start))
+    lines = [as_posted(answer), *(SMALL + note for note in notes)]
     if scope.member is not None:
-        lines.insert(0, f"🎭 Imitating {place.member_label(scope.member)}, who never said this:")
-    sent = await place.send("\n".join(lines))
-    place.state.sources.put(place.room, answer.sources)
-    place.state.sources.put((place.room, sent), answer.sources)
+        lines.insert(0, f"🎭 Imitating {ctx.view.member_label(scope.member)}, who never said this:")
+    remember(ctx, await ctx.send_sentence("\n".join(lines), again), answer)
 
 
-async def _too_little(place: CommandContext, scope: Scope) -> str:
-    size = await ask(place.service, scope, "", Chain.size)
+async def _too_little(ctx: CommandContext, scope: Scope, start: str) -> str:
+    """Why there is no sentence, and what would help."""
+    if not ctx.here.is_visible:
+        return "I need the View Channel permission here, or I can't tell who would hear me."
+    size = await ask(ctx.service, scope, "", Chain.size)
+    if start and size:
+        return "I can't make a new sentence that starts like that. Try fewer or commoner words, or drop the dots."
     learned = f"I have learned {'only ' + counted(size, 'message') if size else 'nothing'}"
     if scope.member is not None:
         return f"{learned} from them that I can use here: too little to imitate them without quoting."
-    if not place.learns_in(place.channel):
-        return f"{learned} that I can use here, and learning is off. An admin can say `{place.prefix}chain learn on`."
-    return (
-        f"{learned} that I can use here, which is too little to say anything new. Keep chatting, "
-        f"or have an admin run `{place.prefix}chain train` so that I read the history."
-    )
+    lines = [f"{learned} that I can use here{', which is too little to say anything new' if size else ''}."]
+    if scope.mix == "off":
+        lines.append(f"I draw on no other channel here. An admin can change that with {hint(ctx, 'mix auto')}.")
+    elif in_the_way := withheld(ctx):
+        return "\n".join([*lines, *in_the_way])
+    advice = f"Keep chatting, or have an admin run {hint(ctx, 'train all')} so that I read the history."
+    return " ".join([*lines, why_unlearned(ctx) or advice])

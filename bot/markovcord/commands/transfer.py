@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
-from markovcord.commands.admin import named_channels
-from markovcord.commands.context import CommandContext, Refusal, TooLarge, Upload
+from markovcord.commands.context import CommandContext, Permission, Refusal, TooLarge, Upload
+from markovcord.commands.declaration import command, hint
+from markovcord.commands.parameters import File, Flag, OneChannel, readable_channel
 from markovcord.commands.wording import ANONYMOUS, code, counted, skips, unfinished
 from markovcord.folder import channel_of
 from markovcord.service.erasure import Erasure, erase
@@ -22,31 +23,32 @@ MAX_PARTS = 10
 _ENVELOPE = 64 * 1024  # Left for the rest of the request.
 
 
-async def export(place: CommandContext, _: str) -> None:
-    names, note = _stores(place), ""
-    sound = await map_stores(place.service, [place.service.folder.store(place.server, id) for id in names], len)
+@command("export", "Send you the server's model", permission=Permission.MANAGE, is_personal=True)
+async def export(ctx: CommandContext) -> None:
+    names, note = _stores(ctx), ""
+    sound = await map_stores(ctx.service, [ctx.service.folder.store(ctx.server, id) for id in names], len)
     if faulty := names.keys() - set(map(channel_of, sound)):
         names = {id: name for id, name in names.items() if id not in faulty}
-        note = f"\n⚠️ Left out, since I can't read my files on them: {' '.join(map(place.channel_label, faulty))}"
+        note = f"\n⚠️ Left out, since I can't read my files on them: {' '.join(map(ctx.view.channel_label, faulty))}"
     try:
         try:
-            await _export(place, names, note, place.upload_limit - _ENVELOPE)
+            await _export(ctx, names, note, ctx.upload_limit - _ENVELOPE)
         except TooLarge:
-            await _export(place, names, note, place.upload_limit // 4)
+            await _export(ctx, names, note, ctx.upload_limit // 4)
     except (TooManyParts, TooLarge):
         raise Refusal(
             f"This model is too large to send in {MAX_PARTS} files. Whoever runs the bot can run "
-            f"`markovcord export --server {place.server} -o model.zip`."
+            f"`markovcord export --server {ctx.server} -o model.zip`."
         ) from None
 
 
-def _stores(place: CommandContext) -> dict[int, str | None]:
+def _stores(ctx: CommandContext) -> dict[int, str | None]:
     """The names of the channels that have a store, that the member can read and that the bot can still see."""
-    stored = set(place.service.folder.channels(place.server))
-    return {channel: name for channel, name in place.readable().items() if channel in stored and place.sees(channel)}
+    stored = set(ctx.service.folder.channels(ctx.server))
+    return {each.id: each.name for each in ctx.view.readable() if each.id in stored and each.is_visible}
 
 
-async def _export(place: CommandContext, names: dict[int, str | None], note: str, part_bytes: int) -> None:
+async def _export(ctx: CommandContext, names: dict[int, str | None], note: str, part_bytes: int) -> None:
     with reporting(Path(gettempdir())), ExitStack() as stack:
         parts: list[BinaryIO] = []
 
@@ -55,9 +57,10 @@ async def _export(place: CommandContext, names: dict[int, str | None], note: str
             return parts[-1]
 
         def write(channels: list[ExportChannel]) -> int:
-            return write_export_parts(open_part, place.server, channels, part_bytes=part_bytes, max_parts=MAX_PARTS)
+            return write_export_parts(open_part, ctx.server, channels, part_bytes=part_bytes, max_parts=MAX_PARTS)
 
-        count = await with_texts(place.service, place.server, names, write)
+        count = await with_texts(ctx.service, ctx.server, names, write)
+        ctx.record(f"export {len(names)} channels")
         text = (
             f"The word counts of {counted(count, 'message')}, from the channels that you can read. "
             f"They can give messages away, so keep them private.{note}"
@@ -65,42 +68,56 @@ async def _export(place: CommandContext, names: dict[int, str | None], note: str
         for number, part in enumerate(parts, 1):
             part.seek(0)
             suffix = f"-part-{number}-of-{len(parts)}" if len(parts) > 1 else ""
-            await place.send_privately(text * (number == 1), Upload(f"markovcord-{place.server}{suffix}.zip", part))
+            await ctx.send_privately(text if number == 1 else "", Upload(f"markovcord-{ctx.server}{suffix}.zip", part))
 
 
-async def import_(place: CommandContext, rest: str) -> str:
-    if rest.lower() == "undo":
-        return await _undo(place)
-    words = rest.split()
-    is_named = bool(words) and place.find_channel(words[-1]) is not None
-    named = named_channels(place, words.pop())[0] if is_named else None
-    readable = place.readable()
+@command(
+    "import",
+    "Learn an attached file",
+    permission=Permission.MANAGE,
+    example="#general",
+    details="Text stays in the channel that its file names, unless you name another. `undo` takes back the latest.",
+    is_personal=True,
+)
+async def import_(
+    ctx: CommandContext,
+    channel: Annotated[int | None, OneChannel("Put everything in this channel")] = None,
+    undo: Annotated[bool, Flag("Take back the latest import", "undo")] = False,
+    file: Annotated[object, File("A chat log, a text or a model")] = None,
+) -> str:
+    if undo:
+        return await _undo(ctx)
+    if channel is not None and readable_channel(ctx, channel).is_category:
+        raise Refusal("Name a channel to put it in, not a category.")
+    readable = {each.id for each in ctx.view.readable()}
 
     def route(origin: Origin) -> int | str:
         """Text stays in the channel that it came from, unless the admin names another."""
-        own = place.channel if origin.channel is None and not place.is_private_thread else origin.channel
-        if named is None and not (isinstance(own, int) and own in readable):
-            return f"from elsewhere. To learn them, name a destination: `{place.prefix}chain import #channel`"
-        return named or int(own or 0)
+        own = ctx.here.id if origin.channel is None and not ctx.is_private_thread else origin.channel
+        if channel is None and not (isinstance(own, int) and own in readable):
+            return f"from elsewhere. To learn them, name a destination: {hint(ctx, 'import #channel')}"
+        return channel or int(own or 0)
 
-    async with place.attachment(" ".join(words)) as path, place.service.heavy_work:
+    async with ctx.download(file) as path, ctx.service.heavy_work:
         try:
-            report = await import_file(place.service, place.server, path, route)
+            report = await import_file(ctx.service, ctx.server, path, route)
         except InputError as error:
             problem = str(error).replace(str(path), path.name).replace("`", "ˋ")
             raise Refusal(f"I could not import that, and nothing has changed: `{problem[:600]}`") from None
-    where = ", ".join(map(place.channel_label, report.channels[:10]))
+    ctx.record(f"import {report.learned} messages into {' '.join(map(str, report.channels)) or 'no channel'}")
+    where = ", ".join(map(ctx.view.channel_label, report.channels[:10]))
     lines = [
         f"Learned {counted(report.learned, 'message')}{' into ' + where if where else ''}.",
         *skips(report.skipped),
     ]
     if report.learned:
-        lines += [*[ANONYMOUS] * report.is_anonymous, f"`{place.prefix}chain import undo` takes it back."]
+        lines += [*[ANONYMOUS] * report.is_anonymous, f"{hint(ctx, 'import undo')} takes it back."]
     return "\n".join(lines)
 
 
-async def _undo(place: CommandContext) -> str:
-    if not (found := await imports(place.service, place.server, list(_stores(place)))):
+async def _undo(ctx: CommandContext) -> str:
+    if not (found := await imports(ctx.service, ctx.server, list(_stores(ctx)))):
         raise Refusal("There is no import to undo.")
-    outcome = await erase(place.service, place.server, Erasure("import", found[-1].label))
+    ctx.record("import undo")
+    outcome = await erase(ctx.service, ctx.server, Erasure("import", found[-1].label))
     return unfinished(outcome) or f"Undid the import of {code(found[-1].name)}."

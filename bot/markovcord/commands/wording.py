@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from markovcord.service.erasure import Outcome
 
@@ -28,9 +29,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """As in "a, b and c", or "a, b and 5 more"."""
+    shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def duration(seconds: float) -> str:
-    size, unit = (3600, "hour") if seconds >= 7200 else (60, "minute") if seconds >= 120 else (1, "second")
-    return counted(round(seconds / size), unit)
+    """Rounded, in the largest unit that gives a whole number or at least two."""
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= 2 * size or round(seconds) == size:
+            return counted(round(seconds / size), unit)
+    return counted(round(seconds), "second")
 
 
 def percent(share: float) -> str:
@@ -51,3 +61,7 @@ def unfinished(outcome: Outcome) -> str:
     """What to say of an erasure that partly failed, or nothing. Chat gets no count, which would span channels."""
     causes = "; ".join(dict.fromkeys(failure.cause for failure in outcome.failures))
     return f"The erasure is not complete ({causes}). The bot will keep trying until it is." if causes else ""
+
+
+def on_off(is_on: bool) -> str:
+    return "on" if is_on else "off"

@@ -1,116 +1,135 @@
-"""The cog: it takes the commands, and starts and stops everything else."""
+"""The cog: the plugin's public face. It takes the commands, and starts and stops everything else."""
 
-import inspect
 from contextlib import suppress
+from dataclasses import replace
 
 import discord
 from discord import app_commands
+from discord.abc import GuildChannel
 from discord.ext import commands
 
-from markovcord.commands import registry
-from markovcord.config import Config
+from markovcord.commands import generate, registry
+from markovcord.commands.context import Refusal
+from markovcord.config import Config, make_config
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
-from markovcord.plugin.listeners import MessageEvents
-from markovcord.plugin.messages import parent_channel_of
-from markovcord.plugin.output import sending
-from markovcord.plugin.server_events import ServerEvents
-from markovcord.plugin.slash import ChainGroup, Channel, spelled
+from markovcord.plugin.listeners import Listeners
+from markovcord.plugin.output import defused, read_button, sending
+from markovcord.plugin.permissions import lapsed_shares
+from markovcord.plugin.slash import AppCommand, app_commands_for
 from markovcord.plugin.tasks import DISCORD_ERRORS
+from markovcord.plugin.view import DiscordView
 from markovcord.service.health import log
-
-CHORE_SECONDS = 5.0
-EXPIRY_SECONDS = 3600
-
-_ONLY_IN_SERVERS = "I only work in the channels of servers that I have joined."
+from wordchain.errors import StoreError
+from wordchain.generate.replies import Reply
 
 
 class Markovcord(commands.Cog):
     """Makes up sentences from what is said here."""
 
-    def __init__(self, bot: commands.Bot, config: Config) -> None:
+    def __init__(
+        self, bot: commands.Bot, config: Config | None = None, *, is_standalone: bool = False, **settings: object
+    ) -> None:
+        """`settings` are keys of `config.yaml`, for a host that has no ready Config."""
+        if config and settings:
+            raise TypeError("Give either a Config or its keys.")
+        config = config or make_config(**settings)
         self._components = Components(bot, config)
+        self._listeners = Listeners(self._components)
+        self._components.state.is_standalone = is_standalone
         self.bot, self.service = bot, self._components.service
-        self._group = ChainGroup(self._chain_by_slash)
-        self.message_events, self._server_events = MessageEvents(self._components), ServerEvents(self._components)
-        self._listeners = [
-            method
-            for events in (self.message_events, self._server_events)
-            for name, method in inspect.getmembers(events)
-            if name.startswith("on_")
-        ]
+        self.tools_by_prefix.name = config.tools_name
+        self._app_commands = app_commands_for(config.tools_name, self._context)
+        self._registered: list[AppCommand] = []
+
+    async def say(self, channel: GuildChannel | discord.Thread, words: str = "") -> Reply:
+        """A sentence around the words that may be said in the channel. It is not posted, and is false if empty."""
+        if getattr(channel, "guild", None) is None:
+            return Reply(None)
+        view = DiscordView(self._components, channel, channel.guild.me)
+        reply = await generate.compose(self._components.state, view, view.scope(), words)
+        if reply is None:
+            return Reply(None)
+        return replace(reply, text=reply.text and defused(reply.text))
 
     async def cog_load(self) -> None:
-        self.service.folder.prepare()
         if not self.bot.intents.message_content:
             log.warning("markovcord cannot learn without the message content intent. Set intents.message_content.")
-        await self._components.housekeeping.after_start()
-        if self.bot.tree.get_command("markov"):  # discord.py would notice only after this, and undo none of it.
-            raise app_commands.CommandAlreadyRegistered("markov", None)
-        self.bot.tree.add_command(self._group)
-        for listener in self._listeners:
-            self.bot.add_listener(listener)
-        self._start_chores()
-        await self._server_events.replay()
+        try:
+            for command in self._app_commands:
+                self._register(command)
+            await self._listeners.start()
+        except BaseException:  # discord.py does not unload a cog that failed to load.
+            await self.cog_unload()
+            raise
+        if self._components.state.is_standalone:
+
+            @self.bot.command(name="help")
+            async def show_help(invoked: commands.Context[commands.Bot], /, *, topic: str = "") -> None:
+                await self.tools_by_prefix(invoked, command=f"help {topic}")
 
     async def cog_unload(self) -> None:
-        self.bot.tree.remove_command(self._group.name)
-        for listener in self._listeners:
-            self.bot.remove_listener(listener)
-        async with self.service:
-            await self._components.tasks.cancel()
-            await self._components.housekeeping.before_stop()
+        for command in self._registered:
+            is_menu = isinstance(command, app_commands.ContextMenu)
+            kind = discord.AppCommandType.message if is_menu else discord.AppCommandType.chat_input
+            self.bot.tree.remove_command(command.name, type=kind)
+        await self._listeners.stop()
 
-    def _start_chores(self) -> None:
-        def is_back(server: int) -> bool:
-            return not self.bot.is_ready() or self.bot.get_guild(server) is not None
-
-        repeat, housekeeping = self._components.tasks.repeat, self._components.housekeeping
-        repeat("scrub the logs", CHORE_SECONDS, housekeeping.scrub_logs)
-        repeat("finish the erasures", CHORE_SECONDS, lambda: housekeeping.finish_erasures(is_back))
-        repeat("apply the retention period", EXPIRY_SECONDS, housekeeping.expire)
-        repeat("recheck a channel", CHORE_SECONDS, self._components.follower.at_leisure)
+    def _register(self, command: AppCommand) -> None:
+        try:
+            self.bot.tree.add_command(command)
+            self._registered.append(command)
+        except app_commands.CommandLimitReached:
+            log.warning("The bot has no room for the application command %r.", command.name)
 
     @commands.command(name="markov")
-    async def markov_by_prefix(self, ctx: commands.Context[commands.Bot], *, words: str = "") -> None:
+    async def markov_by_prefix(self, invoked: commands.Context[commands.Bot], *, words: str = "") -> None:
         """A new sentence with your words in it."""
-        if place := await self._place(ctx.message, ctx.clean_prefix):
-            await registry.markov(place, words)
+        if ctx := await self._context(invoked.message, invoked.clean_prefix):
+            await registry.typed_markov(ctx, words)
 
     @commands.command(name="chain")
-    async def chain_by_prefix(self, ctx: commands.Context[commands.Bot], *, command: str = "") -> None:
-        """Tools, privacy and settings for the Markov chain."""
-        if place := await self._place(ctx.message, ctx.clean_prefix, next(iter(ctx.message.attachments), None)):
-            await registry.chain(place, command)
+    async def tools_by_prefix(self, invoked: commands.Context[commands.Bot], *, command: str = "") -> None:
+        """Games, tools, privacy and settings for the Markov chain."""
+        if ctx := await self._context(invoked.message, invoked.clean_prefix):
+            await registry.typed_tool(ctx, command)
 
-    @app_commands.command(name="markov", description="A new sentence with your words in it")
-    @app_commands.describe(words="Words to build it around", member="Whose voice to use", channel="Or which channel's")
-    @app_commands.guild_only()
-    async def markov_by_slash(
-        self,
-        interaction: discord.Interaction,
-        words: str = "",
-        member: discord.User | None = None,
-        channel: Channel | None = None,
-    ) -> None:
-        if place := await self._place(interaction, "/"):
-            await place.defer(ephemeral=False)
-            await registry.markov(place, spelled(member, channel, words))
+    @commands.Cog.listener()
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        if interaction.type is not discord.InteractionType.component or interaction.data is None:
+            return
+        if (button := read_button(str(interaction.data.get("custom_id")))) is None:
+            return
+        if (offer := self._components.state.offers.get(button.token)) is None:
+            await _tell(interaction, "That button has expired. Give the command again.")
+        elif ctx := await self._context(interaction, offer.prefix):
+            await ctx.acknowledge(privately=True)
+            await offer.on_press(ctx, button.number)
 
-    async def _chain_by_slash(
-        self, interaction: discord.Interaction, line: str, file: discord.Attachment | None
-    ) -> None:
-        if place := await self._place(interaction, "/", file):
-            await place.defer(ephemeral=registry.COMMANDS[line.split()[0]].is_personal)
-            await registry.chain(place, line)
+    @commands.Cog.listener("on_guild_channel_update")
+    @commands.Cog.listener("on_guild_role_update")
+    @commands.Cog.listener("on_guild_role_delete")
+    @commands.Cog.listener("on_guild_available")
+    async def end_lapsed_shares(self, changed: GuildChannel | discord.Role | discord.Guild, _: object = None) -> None:
+        """The audience rule already ignores them. This keeps one from coming back if the restriction is lifted."""
+        guild = changed if isinstance(changed, discord.Guild) else changed.guild
+        settings = self.service.readable_settings(guild.id)
+        if settings and settings.shared and (lapsed := list(map(str, lapsed_shares(settings, guild)))):
+            log.info("Server %d: sharing lapsed in %s, which is restricted further.", guild.id, " ".join(lapsed))
+            with suppress(StoreError):  # It holds in memory, and is saved later.
+                await self.service.update(guild.id, lambda settings: settings.shared.update(dict.fromkeys(lapsed)))
 
-    async def _place(
-        self, origin: discord.Message | discord.Interaction, prefix: str, file: discord.Attachment | None = None
-    ) -> DiscordContext | None:
-        home = parent_channel_of(origin.channel)
-        if home and self.bot.get_channel(home.id):  # A slash command can come from a server that the bot is not in.
-            return DiscordContext(self._components, origin, home, prefix, file)
-        with suppress(*DISCORD_ERRORS):
-            send = origin.channel.send if isinstance(origin, discord.Message) else origin.response.send_message
-            await send(**sending(_ONLY_IN_SERVERS))
-        return None
+    async def _context(self, origin: discord.Message | discord.Interaction, prefix: str = "/") -> DiscordContext | None:
+        try:
+            return DiscordContext(self._components, origin, prefix)
+        except Refusal as refusal:
+            await _tell(origin, str(refusal))
+            return None
+
+
+async def _tell(origin: discord.Message | discord.Interaction, text: str) -> None:
+    with suppress(*DISCORD_ERRORS):
+        if isinstance(origin, discord.Message):
+            await origin.channel.send(**sending(text))
+        else:
+            await origin.response.send_message(**sending(text), ephemeral=True)

@@ -1,198 +1,188 @@
-"""A command given in Discord, by prefix, by slash or by mention."""
+"""A command given in Discord: typed, by slash, from a menu, by mention or with a button."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from functools import cached_property
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import cast
 
-import aiohttp
 import discord
-from discord.abc import GuildChannel, Messageable
 
-from markovcord.commands.context import CommandContext, Refusal, TooLarge, Upload
-from markovcord.commands.wording import code
-from markovcord.plugin import permissions
+from markovcord.commands import registry
+from markovcord.commands.context import Action, CommandContext, Cue, Permission, Refusal, Upload
+from markovcord.commands.state import Offer
+from markovcord.commands.view import MessageLink
+from markovcord.commands.wording import SMALL, code, duration
+from markovcord.plugin.attachments import downloaded
 from markovcord.plugin.components import Components
-from markovcord.plugin.history import NO_INTENT
-from markovcord.plugin.messages import is_private_thread, parent_channel_of
-from markovcord.plugin.output import Confirmation, sending
+from markovcord.plugin.history import why_unreadable
+from markovcord.plugin.messages import is_private_thread
+from markovcord.plugin.output import ButtonKind, buttons
+from markovcord.plugin.responder import Responder
 from markovcord.plugin.tasks import DISCORD_ERRORS
-from markovcord.service.health import log
-from markovcord.service.importing import UNKNOWN_PLACE
-from wordchain.message import Author, Message
+from markovcord.plugin.view import DiscordView
+from wordchain.message import Author
 
-_MEMBER, _CHANNEL = re.compile(r"<@!?(\d{1,19})>"), re.compile(r"<#(\d{1,19})>")
-_MAX_ATTACHMENT = 500 << 20
-_NO_PRIVATE_ROUTE = "I could not send you a direct message. Allow them for this server, or use the slash command."
+CONFIRM_SECONDS = 60.0
+
+_MAX_VOTERS = 1000
 
 
 class DiscordContext(CommandContext):
     upload_limit = 10 << 20  # Direct messages get no boost.
+    view: DiscordView
 
-    def __init__(
-        self,
-        parts: Components,
-        origin: discord.Message | discord.Interaction,
-        home: GuildChannel,
-        prefix: str,
-        attached: discord.Attachment | None = None,
-    ) -> None:
-        super().__init__(parts.state)
-        self._components, self._guild, self._home, self._attached = parts, home.guild, home, attached
-        self._room = cast(discord.TextChannel | discord.Thread, origin.channel)
-        self._interaction = origin if isinstance(origin, discord.Interaction) else None
-        self._is_ephemeral = False
-        if isinstance(origin, discord.Interaction):
-            self._author = cast(discord.Member, origin.user)
-            self.is_admin, self.must_answer = origin.permissions.manage_guild, True
-        else:
-            self._author = cast(discord.Member, origin.author)
-            self.is_admin = isinstance(self._author, discord.Member) and self._author.guild_permissions.manage_guild
-            self.replying_to = origin.reference.message_id if origin.reference else None
-        self.server, self.channel, self.room, self.member = home.guild.id, home.id, self._room.id, self._author.id
-        self.prefix, self.is_private_thread = prefix, is_private_thread(self._room)
+    def __init__(self, components: Components, origin: discord.Message | discord.Interaction, prefix: str) -> None:
+        """Raises Refusal outside the servers that the bot is in."""
+        self._author = cast(discord.Member, origin.author if isinstance(origin, discord.Message) else origin.user)
+        self._channel = cast(discord.TextChannel | discord.Thread, origin.channel)
+        super().__init__(components.state, DiscordView(components, self._channel, self._author))
+        self._components, self._origin, self.prefix = components, origin, prefix
+        self.responder = Responder(origin, self._author, self._censored)
+        self.channel_or_thread, self.member = self._channel.id, self._author.id
+        self.is_private_thread = is_private_thread(self._channel)
+        self.is_interaction = isinstance(origin, discord.Interaction)
+        self._cue_message: discord.Message | None = None
+        if isinstance(origin, discord.Message) and origin.type is discord.MessageType.reply and origin.reference:
+            if isinstance(origin.reference.resolved, discord.Message):
+                self.take_cue(origin.reference.resolved)
+            elif origin.reference.message_id:
+                self.cue = Cue(MessageLink(self._channel.id, origin.reference.message_id), "")
 
-    async def defer(self, *, ephemeral: bool) -> None:
-        """A slash command must be acknowledged within three seconds. If that fails, it is still carried out."""
-        if self._interaction:
-            self._is_ephemeral = ephemeral
-            try:
-                await self._interaction.response.defer(ephemeral=ephemeral)
-            except DISCORD_ERRORS:
-                self._interaction = None
+    def take_cue(self, message: discord.Message) -> None:
+        lines = message.content.splitlines()
+        if message.author.id == self.view.guild.me.id:  # Its own notes and labels are no part of what it said.
+            lines = [line for line in lines if not line.startswith((SMALL, "🎭"))]
+        self._cue_message, self.cue = message, Cue(MessageLink(self._channel.id, message.id), "\n".join(lines))
 
-    @cached_property
-    def _audience(self) -> permissions.Audience:
-        return permissions.Audience(self._home, self.settings)
+    def has(self, permission: Permission, channel: int | None = None) -> bool:
+        if permission is Permission.ANYONE or self._author.guild_permissions.manage_guild:
+            return True
+        if permission is Permission.MANAGE:
+            return False
+        found = self.view.guild.get_channel(channel) if channel else None
+        return (found.permissions_for(self._author) if found else self._author.guild_permissions).manage_messages
 
-    def may_hear(self, channel: int) -> bool:
-        source = self._guild.get_channel(channel)
-        return source is not None and self._audience.may_hear(source)
+    # Answering
 
-    def readable(self) -> dict[int, str]:
-        return {
-            channel.id: channel.name
-            for channel in self._guild.channels
-            if parent_channel_of(channel) and not permissions.lacking(channel, self._author)
-        }
+    async def acknowledge(self, *, privately: bool) -> None:
+        await self.responder.acknowledge(privately=privately)
+        self.is_private = self.responder.is_private
 
-    def sees(self, channel: int) -> bool:
-        found = self._guild.get_channel(channel)
-        return found is not None and found.permissions_for(self._guild.me).view_channel
-
-    def is_open(self, channel: int) -> bool:
-        found = self._guild.get_channel(channel)
-        return found is not None and permissions.is_open(found)
-
-    def obstacles(self) -> list[str]:
-        mine = self._home.permissions_for(self._guild.me)
-        in_thread = isinstance(self._room, discord.Thread)
-        needs = [
-            (mine.view_channel, "View Channel", "learn"),
-            (mine.send_messages_in_threads or not in_thread, "Send Messages in Threads", "answer"),
-            (mine.send_messages or in_thread, "Send Messages", "answer"),
-            (mine.read_message_history, "Read Message History", "train or catch up"),
-            (mine.attach_files or not mine.send_messages, "Attach Files", "send pictures"),
-        ]
-        found = [f"To {what} here, I need the {name} permission." for has, name, what in needs if not has]
-        if not self._components.bot.intents.message_content:
-            found.append(NO_INTENT)
-        return found
-
-    def find_member(self, word: str) -> Author | None:
-        return int(found[1]) if (found := _MEMBER.fullmatch(word)) and int(found[1]) < 1 << 63 else None
-
-    def find_channel(self, word: str) -> int | None:
-        if not (found := _CHANNEL.fullmatch(word)):
-            return None
-        home = parent_channel_of(self._guild.get_channel_or_thread(int(found[1])))
-        return home.id if home else int(found[1]) or None
-
-    def member_label(self, member: Author) -> str:
-        return f"<@{member}>" if isinstance(member, int) else code(member)
-
-    def channel_label(self, channel: int) -> str:
-        return f"<#{channel}>"
-
-    def cite(self, channel: int, message: Message) -> str | None:
-        if message.id is None or message.thread == UNKNOWN_PLACE:
-            return None
-        return f"https://discord.com/channels/{self.server}/{message.thread or channel}/{message.id}"
-
-    async def send(self, text: str, upload: Upload | None = None) -> int | None:
-        message = await self._answer(text, upload)
-        return message.id if message else None
+    async def send(self, text: str, upload: Upload | None = None) -> None:
+        await self.responder.answer(text, upload)
 
     async def send_privately(self, text: str, upload: Upload | None = None) -> None:
+        await self.responder.answer_privately(text, upload)
+
+    async def send_sentence(self, text: str, again: Action) -> int | None:
+        asker = self.member
+
+        async def on_press(presser: CommandContext, _: int) -> None:
+            if presser.member == asker:
+                await registry.perform(presser, again)
+            else:
+                await presser.send("Only the one who asked can change this. Ask for one of your own!")
+
+        _, row = self._offer("again", ["Another one"], on_press)
+        if self.responder.pressed:
+            message = await self.responder.replace(text, row)
+        else:
+            message = await self.responder.answer(text, view=row)
+        return message.id if message else None
+
+    async def confirm(self, question: str, verb: str, action: Action) -> None:
+        async def on_press(presser: CommandContext, button: int) -> None:
+            responder = cast(DiscordContext, presser).responder
+            if presser.member != self.member:
+                await presser.send("Only the one who asked can answer.")
+            elif self.state.offers.pop(token, None):  # Or it was pressed twice.
+                await responder.replace("Working on it…" if button == 0 else "Cancelled. Nothing was changed.")
+                if button == 0:
+                    await responder.replace(await registry.attempt(action(presser)) or "Done.")
+
+        token, row = self._offer("confirm", [verb, "Cancel"], on_press)
+        message = await self.responder.answer(question, view=row)
+        self._close_later(token, message, CONFIRM_SECONDS, lambda: "There was no answer, so nothing was changed.")
+
+    async def vote(
+        self, question: str, choices: list[str], seconds: float, result: Callable[[dict[Author, int]], str]
+    ) -> int | None:
+        picks: dict[Author, int] = {}
+
+        async def on_press(presser: CommandContext, button: int) -> None:
+            if presser.member in picks or len(picks) < _MAX_VOTERS:
+                picks[presser.member] = button
+                await presser.send(f"You picked {code(choices[button])}. You can change it until the time is up.")
+            else:
+                await presser.send("This game is full.")
+
+        token, row = self._offer("vote", choices, on_press)
+        message = await self.responder.answer(f"{question}\n{SMALL}You have {duration(seconds)}.", view=row)
+        self._close_later(token, message, seconds, lambda: result(picks))
+        return message.id if message else None
+
+    def _offer(
+        self, kind: ButtonKind, labels: list[str], on_press: Callable[[CommandContext, int], Awaitable[None]]
+    ) -> tuple[str, discord.ui.View]:
+        token = secrets.token_hex(8)
+        self.state.offers[token] = Offer(self.prefix, on_press)
+        return token, buttons(kind, token, labels)
+
+    def _close_later(
+        self, token: str, message: discord.Message | None, seconds: float, text: Callable[[], str]
+    ) -> None:
+        """After a time, put the text in place of the message and its buttons, unless they have been used up."""
+
+        async def close() -> None:
+            await asyncio.sleep(seconds)
+            if message and self.state.offers.pop(token, None):
+                await self.responder.edit(message, text())
+
+        self._components.tasks.hold(asyncio.create_task(registry.attempt(close())))
+
+    async def retract(self, message: MessageLink) -> bool:
+        found = self._cue_message if self._cue_message and self._cue_message.id == message.id else None
+        channel = self._components.bot.get_partial_messageable(message.channel_or_thread)
+        if found is None and self.view.parent_of(message.channel_or_thread):
+            with suppress(*DISCORD_ERRORS):
+                found = await channel.fetch_message(message.id)
+        if found is None or found.author.id != self.view.guild.me.id:
+            return False
         try:
-            await self._deliver(text, upload, privately=True)
-        except DISCORD_ERRORS as error:
-            if getattr(error, "status", None) == 413:
-                raise TooLarge("Discord refused the file as too large.") from None
-            raise Refusal(_NO_PRIVATE_ROUTE) from None
-        if text and not self._is_ephemeral:
-            await self.send("I have sent you a direct message.")
+            with suppress(discord.NotFound):
+                await channel.get_partial_message(message.id).delete()
+        except DISCORD_ERRORS:
+            raise Refusal("Discord would not let me delete that reply. Try again.") from None
+        return True
 
-    async def confirm(self, question: str, action: Callable[[], Awaitable[str]]) -> None:
-        view = Confirmation(self._author.id, action)
-        view.message = await self._answer(question, view=view)
+    def _censored(self, text: str) -> str:
+        settings = self.service.readable_settings(self.server)
+        return self.service.policy.censored(text) if settings is None or settings.filter_slurs else text
 
-    async def _answer(self, text: str, upload: Upload | None = None, **more: Any) -> discord.Message | None:
-        try:
-            return await self._deliver(text, upload, privately=self._is_ephemeral, **more)
-        except DISCORD_ERRORS as error:
-            log.warning("Could not answer in channel %d: %s", self.room, error)
-            if upload and isinstance(error, discord.Forbidden):
-                raise Refusal("I need the Attach Files permission here.") from None
-            return None
+    # Files and history
 
-    async def _deliver(self, text: str, upload: Upload | None, *, privately: bool, **more: Any) -> discord.Message:
-        """Through the interaction while it lasts. What is private never falls back on the channel."""
-        if self._interaction and privately == self._is_ephemeral and not self._interaction.is_expired():
-            try:
-                followup = self._interaction.followup
-                return await followup.send(**sending(text, upload), **more, ephemeral=privately, wait=True)
-            except discord.HTTPException as error:
-                if error.status not in (401, 404):
-                    raise
-                self._interaction = None
-        target: Messageable = self._author if privately else self._room
-        return await target.send(**sending(text, upload), **more)
+    def attached(self) -> discord.Attachment | None:
+        return next(iter(self._origin.attachments), None) if isinstance(self._origin, discord.Message) else None
 
-    @asynccontextmanager
-    async def attachment(self, word: str) -> AsyncIterator[Path]:
-        if word:
-            raise Refusal(f"{code(word)} is not a channel. Type # and pick one.")
-        if self._attached is None:
+    def download(self, file: object) -> AbstractAsyncContextManager[Path]:
+        if isinstance(file, str):
+            raise Refusal(f"{code(file)} is not a channel. Type # and pick one.")
+        if not isinstance(file, discord.Attachment):
             raise Refusal("Attach the chat log or the model to the same message.")
-        if self._attached.size > _MAX_ATTACHMENT:
-            raise Refusal(f"An attachment may be {_MAX_ATTACHMENT >> 20} MB. Use `markovcord learn` for larger files.")
-        with TemporaryDirectory() as folder:
-            path = Path(folder, re.sub(r"[^\w.\[\] -]", "_", self._attached.filename).lstrip(".")[-60:] or "file")
-            try:
-                await _download(self._attached.url, path)
-            except DISCORD_ERRORS:
-                raise Refusal("I could not download the attachment. Try again.") from None
-            yield path
+        return downloaded(file)
 
     async def learning_changed(self, channels: list[int]) -> None:
         await self._components.follower.review(self.server, channels)
 
     async def train(self, channels: list[int]) -> None:
-        await self._components.trainer.start(self._guild, channels, self._room)
-        if self._interaction:
-            await self.send("I have started reading the history.")
+        guild = self.view.guild
+        found = filter(None, map(guild.get_channel, channels))
+        reasons = {each.id: why_unreadable(self._components.bot, self.service, each) for each in found}
+        if all(reasons.values()):
+            raise Refusal("\n".join(f"I can't read <#{id}>. {reason}" for id, reason in list(reasons.items())[:5]))
+        await self._components.trainer.start(guild, channels, self._channel)
 
     async def stop_training(self) -> bool:
-        return await self._components.trainer.stop(self._guild)
-
-
-async def _download(url: str, path: Path) -> None:
-    async with aiohttp.ClientSession(raise_for_status=True) as session, session.get(url) as response:
-        with path.open("wb") as file:
-            async for chunk in response.content.iter_chunked(1 << 20):
-                await asyncio.to_thread(file.write, chunk)
+        return await self._components.trainer.stop(self.view.guild)

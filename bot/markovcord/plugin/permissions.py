@@ -80,10 +80,6 @@ def learns_in(settings: Settings, channel: GuildChannel) -> bool:
     return settings.is_learning(location_of(channel), is_public(settings, channel))
 
 
-def is_open(channel: GuildChannel) -> bool:
-    return role_can_read(channel.guild.id, channel)
-
-
 def is_public(settings: Settings, channel: GuildChannel) -> bool:
     """Whether @everyone, or a role that the admins count as everyone, can read it with its history."""
     return any(role_can_read(role, channel) for role in (channel.guild.id, *settings.public_roles))
@@ -100,6 +96,18 @@ def role_can_read(role_id: int, channel: GuildChannel) -> bool:
     overwrites = {each.id: (each.allow, each.deny) for each in channel._overwrites if each.id in (guild.id, role_id)}
     held = _resolve(granted, overwrites.get(guild.id, _NONE), overwrites.get(role_id, _NONE))
     return not _reading_bits(channel) & ~held
+
+
+def readable_by(role: discord.Role, channels: list[GuildChannel]) -> set[int]:
+    """Those of the channels that @everyone cannot read and the role can. Most roles are passed over at a glance."""
+    adds_permissions = role.permissions.value & _RELEVANT & ~role.guild.default_role.permissions.value
+    named = (each for each in channels if adds_permissions or any(entry.id == role.id for entry in each._overwrites))
+    return {channel.id for channel in named if role_can_read(role.id, channel)}
+
+
+def hides_history(channel: GuildChannel) -> bool:
+    """Whether someone could view the channel and not read its history."""
+    return is_visible(channel) and not Audience(channel, Settings()).may_hear(channel)
 
 
 def is_visible(channel: GuildChannel) -> bool:
@@ -124,10 +132,16 @@ def access_to(channel: GuildChannel) -> Access:
 def is_shared(settings: Settings, channel: GuildChannel) -> bool:
     """Whether an admin has shared it, or its category, and it has been restricted no further."""
     then = location_of(channel).look_up(settings.shared, None)
-    return then is not None and not is_narrower(channel, then)
+    return then is not None and not _is_narrower(channel, then)
 
 
-def is_narrower(channel: GuildChannel, then: Access) -> bool:
+def lapsed_shares(settings: Settings, guild: discord.Guild) -> list[int]:
+    """The shared channels and categories that have since been restricted further."""
+    shared = [channel for channel in guild.channels if location_of(channel).look_up(settings.shared, None)]
+    return [channel.id for channel in shared if not is_shared(settings, channel)]
+
+
+def _is_narrower(channel: GuildChannel, then: Access) -> bool:
     """Whether anyone could have lost a permission to read the channel since the record was made."""
     effects = _effects(channel.guild, then, access_to(channel))
     return effects is not None and any(_may_lack(bit, bit, *effects) for bit in _needed(channel).values())

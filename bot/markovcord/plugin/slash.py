@@ -1,130 +1,118 @@
-"""The slash forms. Each spells its options as the prefix form would, and takes the same path."""
+"""The slash forms and the Apps menu, built from the commands' declarations."""
 
 from collections.abc import Awaitable, Callable
-from inspect import signature
-from typing import Any, Literal
+from inspect import Parameter as Argument
+from inspect import Signature
+from typing import Any, Literal, NamedTuple
 
 import discord
 from discord import Interaction, app_commands
 
-from markovcord.commands.registry import COMMANDS
+from markovcord.commands import parameters, registry
+from markovcord.commands.context import CommandContext, Refusal
+from markovcord.commands.declaration import MARKOV, Command, Given
+from markovcord.commands.parameters import Parameter
+from markovcord.plugin.context import DiscordContext
+from markovcord.settings import ALL
 
-Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
-Run = Callable[[Interaction, str, discord.Attachment | None], Awaitable[None]]
-Order = Literal[1, 2]
+Connect = Callable[[Interaction], Awaitable[DiscordContext | None]]
+"""Gives the interaction's context, or answers it and gives None."""
+AppCommand = app_commands.Command[Any, ..., None] | app_commands.Group | app_commands.ContextMenu
 
-_OPTIONS = {
-    "words": "Words to build it around",
-    "word": "A word, an emoji or a phrase",
-    "text": "The text to judge",
-    "order": "How many words of context to use",
-    "matrix": "Draw a table of probabilities instead",
-    "state": "On or off",
-    "member": "Which member",
-    "channel": "Which channel",
-    "all": "Every channel",
-    "server": "The whole server",
-    "stop": "Stop reading the history",
-    "percent": "The chance for each message, from 0 to 100",
-    "file": "A chat log, a text or a model",
-    "undo": "Take back the latest import",
+_Channel = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
+_TYPES: dict[type[Parameter], Any] = {
+    parameters.Flag: bool,
+    parameters.Percent: app_commands.Range[float, 0, 100],
+    parameters.Member: discord.User,
+    parameters.Role: discord.Role,
+    parameters.File: discord.Attachment,
+    parameters.OneChannel: _Channel,
 }
+"""Any other parameter is a choice or a string."""
+
+_IN_SERVERS: dict[str, Any] = {"allowed_contexts": app_commands.AppCommandContext(guild=True)}
 
 
-def spelled(*options: object) -> str:
-    return " ".join(str(getattr(option, "mention", option)) for option in options if option not in (None, ""))
+class _Option(NamedTuple):
+    parameter: str
+    type: Any
+    description: str
+    is_required: bool = False
 
 
-def _tool(name: str) -> Callable[[Any], "app_commands.Command[Any, ..., None]"]:
-    def decorate(callback: Any) -> "app_commands.Command[Any, ..., None]":
-        description = COMMANDS[name].summary + " (Manage Server)" * COMMANDS[name].for_admins
-        options = {option: _OPTIONS[option] for option in signature(callback).parameters if option in _OPTIONS}
-        return app_commands.command(name=name, description=description)(app_commands.describe(**options)(callback))
+def app_commands_for(tools_name: str, connect: Connect) -> list[AppCommand]:
+    """`/markov`, the group that holds the other commands, and the menu's entries."""
+    tools = app_commands.Group(name=tools_name, description="Games, tools and settings for /markov", **_IN_SERVERS)
+    groups = {"": tools}
+    found: list[AppCommand] = [tools]
+    for command in registry.COMMANDS.values():
+        group, _, name = (command.slash or command.name).rpartition(" ")
+        if group not in groups:
+            groups[group] = app_commands.Group(name=group, description=f"The server's {group}", parent=tools)
+        if command.name == MARKOV:
+            found.append(_slash_form(name, command, connect))
+        else:
+            groups[group].add_command(_slash_form(name, command, connect))
+        if command.menu:
+            found.append(_menu_entry(command, connect))
+    return found
 
-    return decorate
+
+def _slash_form(name: str, command: Command, connect: Connect) -> app_commands.Command[Any, ..., None]:
+    options = {name: option for each in command.parameters for name, option in _options(command, each).items()}
+
+    async def callback(interaction: Interaction, **values: Any) -> None:
+        def given(ctx: CommandContext) -> Given:
+            found: Given = {}
+            for name, value in values.items():
+                if value is not None and value is not False:
+                    parameter = options[name].parameter
+                    found.setdefault(parameter, []).append(_converted(ctx, command.parameters[parameter], value))
+            return found
+
+        if ctx := await connect(interaction):
+            await registry.invoke(ctx, command, given)
+
+    # discord.py reads a command's options from its callback's signature.
+    arguments = [Argument("interaction", Argument.POSITIONAL_OR_KEYWORD, annotation=Interaction)]
+    for option_name, option in options.items():
+        default = Argument.empty if option.is_required else None
+        arguments.append(Argument(option_name, Argument.KEYWORD_ONLY, default=default, annotation=option.type))
+    callback.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
+    app_commands.describe(**{name: option.description for name, option in options.items()})(callback)
+    description = f"{command.summary} ({command.permission.value})" if command.permission.value else command.summary
+    return app_commands.Command(name=name, description=description, callback=callback, **_IN_SERVERS)
 
 
-class ChainGroup(app_commands.Group):
-    def __init__(self, run: Run) -> None:
-        super().__init__(name="chain", description="Tools, privacy and settings for /markov", guild_only=True)
-        self._run = run
-        for name, tool in COMMANDS.items():
-            if not tool.arguments:
-                self.add_command(_tool(name)(self._plain(name)))
+def _menu_entry(command: Command, connect: Connect) -> app_commands.ContextMenu:
+    async def callback(interaction: Interaction, message: discord.Message) -> None:
+        if ctx := await connect(interaction):
+            ctx.take_cue(message)
+            await registry.invoke(ctx, command, "")
 
-    def _plain(self, name: str) -> Callable[[Interaction], Awaitable[None]]:
-        async def callback(interaction: Interaction) -> None:
-            await self._do(interaction, name)
+    return app_commands.ContextMenu(name=command.menu, callback=callback, **_IN_SERVERS)
 
-        return callback
 
-    async def _do(self, interaction: Interaction, *options: object, file: discord.Attachment | None = None) -> None:
-        await self._run(interaction, spelled(*options), file)
+def _options(command: Command, name: str) -> dict[str, _Option]:
+    parameter = command.parameters[name]
+    if isinstance(parameter, parameters.Channels):
+        channel = _Channel | discord.CategoryChannel
+        return {
+            "channel": _Option(name, channel, parameter.description),
+            "all": _Option(name, bool, "Every channel"),
+            "channel2": _Option(name, channel, "A second channel"),
+            "channel3": _Option(name, channel, "A third channel"),
+        }
+    kind = Literal[parameter.choices] if isinstance(parameter, parameters.Choice) else _TYPES.get(type(parameter), str)
+    return {name: _Option(name, kind, parameter.description, name in command.required)}
 
-    @_tool("poem")
-    async def poem(self, interaction: Interaction, words: str = "") -> None:
-        await self._do(interaction, "poem", words)
 
-    @_tool("next")
-    async def next(self, interaction: Interaction, words: str = "", order: Order = 2) -> None:
-        await self._do(interaction, "next --order", order, words)
-
-    @_tool("odds")
-    async def odds(self, interaction: Interaction, text: str, order: Order = 2) -> None:
-        await self._do(interaction, "odds --order", order, text)
-
-    @_tool("who")
-    async def who(self, interaction: Interaction, text: str, order: Order = 2) -> None:
-        await self._do(interaction, "who --order", order, text)
-
-    @_tool("graph")
-    async def graph(self, interaction: Interaction, words: str = "", order: Order = 1, matrix: bool = False) -> None:
-        await self._do(interaction, "graph --order", order, "--matrix" * matrix, words)
-
-    @_tool("mimic")
-    async def mimic(self, interaction: Interaction, state: Literal["on", "off"]) -> None:
-        await self._do(interaction, "mimic", state)
-
-    @_tool("learn")
-    async def learn(
-        self, interaction: Interaction, state: Literal["on", "off"], channel: Channel | None = None, all: bool = False
-    ) -> None:
-        await self._do(interaction, "learn", state, "all" if all else channel)
-
-    @_tool("train")
-    async def train(
-        self, interaction: Interaction, channel: Channel | None = None, all: bool = False, stop: bool = False
-    ) -> None:
-        await self._do(interaction, "train", "stop" if stop else "all" if all else channel)
-
-    @_tool("chime")
-    async def chime(self, interaction: Interaction, percent: app_commands.Range[float, 0, 100]) -> None:
-        await self._do(interaction, "chime", percent)
-
-    @_tool("block")
-    async def block(self, interaction: Interaction, word: str = "") -> None:
-        await self._do(interaction, "block", word)
-
-    @_tool("unblock")
-    async def unblock(self, interaction: Interaction, word: str) -> None:
-        await self._do(interaction, "unblock", word)
-
-    @_tool("forget")
-    async def forget(
-        self,
-        interaction: Interaction,
-        member: discord.User | None = None,
-        channel: Channel | None = None,
-        server: bool = False,
-    ) -> None:
-        await self._do(interaction, "forget", member, channel, "server" * server)
-
-    @_tool("import")
-    async def import_(
-        self,
-        interaction: Interaction,
-        file: discord.Attachment | None = None,
-        channel: Channel | None = None,
-        undo: bool = False,
-    ) -> None:
-        await self._do(interaction, "import", "undo" if undo else channel, file=file)
+def _converted(ctx: CommandContext, parameter: Parameter, value: Any) -> Any:
+    """An option's value, as the command's parameter has it. Only a string still needs reading."""
+    if isinstance(value, str):
+        if (read := parameter.read(ctx.view, value.strip())) is None:
+            raise Refusal(parameter.advice)
+        return read
+    if isinstance(parameter, parameters.Channels) and value is True:
+        return ALL
+    return value.id if isinstance(parameter, parameters.Member | parameters.Role | parameters.OneChannel) else value

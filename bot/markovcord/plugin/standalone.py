@@ -27,7 +27,7 @@ class Bot(commands.AutoShardedBot):
     def __init__(self, config: Config, shards: list[int] | None, shard_count: int | None) -> None:
         sharding: dict[str, Any] = {"shard_ids": shards, "shard_count": shard_count}
         super().__init__(
-            config.prefix,
+            self._prefix_for,
             intents=discord.Intents(guilds=True, guild_messages=True, message_content=True),
             allowed_mentions=discord.AllowedMentions.none(),
             activity=discord.CustomActivity(f"{config.prefix}help or /{config.tools_name} help"),
@@ -36,7 +36,11 @@ class Bot(commands.AutoShardedBot):
             max_messages=None,
             **sharding,
         )
-        self._config, self._cog = config, Markovcord(cast(commands.Bot, self), config)
+        self._config, self._cog = config, Markovcord(cast(commands.Bot, self), config, is_standalone=True)
+
+    def _prefix_for(self, _: object, message: discord.Message) -> str:
+        settings = self._cog.service.readable_settings(message.guild.id) if message.guild else None
+        return settings.prefix if settings and settings.prefix else self._config.prefix
 
     async def setup_hook(self) -> None:
         await self.add_cog(self._cog)

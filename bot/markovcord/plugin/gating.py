@@ -1,0 +1,36 @@
+"""Recognising a server whose channels are gated behind a role, so as to suggest `learn on @role`."""
+
+import re
+
+import discord
+from discord.abc import GuildChannel
+
+from markovcord.plugin.permissions import readable_by, role_can_read
+from markovcord.settings import Settings
+
+_STAFF_NAME = re.compile(r"\b(?:staff|mods?|moderators?|admins?|administrators?)\b", re.IGNORECASE)
+_STAFF_PERMISSIONS = discord.Permissions.elevated().value
+
+
+def gated_channels(guild: discord.Guild) -> list[GuildChannel]:
+    """Those that @everyone cannot read."""
+    channels = [channel for channel in guild.channels if not isinstance(channel, discord.CategoryChannel)]
+    return [channel for channel in channels if not role_can_read(guild.id, channel)]
+
+
+def member_role(settings: Settings, guild: discord.Guild) -> discord.Role | None:
+    """A guess, since members are not listed: a role without powers that opens as many channels as are public."""
+    if settings.public_roles:
+        return None
+    gated = gated_channels(guild)
+    public = len(guild.channels) - len(guild.categories) - len(gated)
+    opened = {role: readable_by(role, gated) for role in guild.roles if _may_be_for_everyone(role)}
+    opened = {role: channels for role, channels in opened.items() if len(channels) >= max(public, 1)}
+    # A role that opens all that another does, and more, is for those who are trusted further.
+    least = [role for role, channels in opened.items() if not any(other < channels for other in opened.values())]
+    return max(least, key=lambda role: len(opened[role]), default=None)
+
+
+def _may_be_for_everyone(role: discord.Role) -> bool:
+    powers = role.permissions.value & _STAFF_PERMISSIONS & ~role.guild.default_role.permissions.value
+    return not (role.is_default() or role.managed or powers or _STAFF_NAME.search(role.name))
