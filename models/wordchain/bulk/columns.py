@@ -1,5 +1,6 @@
 """Many messages, held a field at a time. That is several times quicker to work on than a tuple for each."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -40,3 +41,9 @@ class Columns:
         if all(conditions):
             return self
         return Columns(*(list(compress(column, conditions)) for column in vars(self).values()))
+
+    def keep(self, conditions: Sequence[object], skipped: Counter[str], reason: str) -> "Columns":
+        """As `where`, and the others are counted as skipped for that reason."""
+        kept = self.where(conditions)
+        skipped[reason] += len(self) - len(kept)
+        return kept
