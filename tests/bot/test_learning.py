@@ -5,9 +5,11 @@ import threading
 import psutil
 import pytest
 
+from markovcord.service import writer
 from tests.bot.harness import RUMOUR
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
+from wordchain import Model
 from wordchain.storage.pool import MAX_OPEN
 
 
@@ -109,3 +111,36 @@ async def test_threads_and_files_stay_bounded_with_many_channels(scene, fake):
 
 async def test_the_bot_asks_for_no_more_than_it_needs(scene, fake):
     assert fake.identified[0]["intents"] == 1 << 0 | 1 << 9 | 1 << 15  # Servers, their messages, and message content.
+
+
+async def test_a_mention_of_the_bots_own_role_is_answered_and_not_learned(lively, fake):
+    assert "goose" in (await lively.ask(f"<@&{fake.bot_role(lively.guild)}> goose")).lower()
+    assert not await lively.ask(f"<@&{fake.add_role(lively.guild)}> look at this")
+    assert len(lively.stored()) == 401
+
+
+async def test_only_replies_to_its_own_sentences_are_for_it_even_after_a_restart(lively, fake):
+    pong = lively.send("pong", author=BOT_ID)  # As a host bot would.
+    (sentence,) = await lively.posts_after(lively.send, "!markov")
+    await lively.restart()
+    assert not await lively.ask("thanks", reply_to=pong)
+    assert await lively.ask("well said", reply_to=sentence.id)
+    assert lively.stored()[400:] == ["thanks"]
+
+
+async def test_a_channel_that_holds_events_takes_no_chat_and_status_says_so(offline):
+    offline.path().parent.mkdir(parents=True)
+    with Model(offline.path()) as model:
+        model.learn([["open", "pay"]])
+    await offline.start()
+    await offline.chat(5)
+    status = await offline.ask("!chain status")
+    assert len(offline.stored()) == 1 and "events" in status and "chain forget" in status
+
+
+async def test_a_flood_past_the_queues_limit_is_fetched_from_the_history(scene, monkeypatch, caplog):
+    await scene.chat(1)
+    monkeypatch.setattr(writer, "MAX_WAITING", 20)
+    scene.fill(TEXTS[1:300])
+    await until(lambda: scene.stored() == TEXTS[:300])
+    assert "Too much is waiting" in caplog.text

@@ -6,7 +6,7 @@ import discord
 import pytest
 from discord.ext import commands
 
-from markovcord.plugin import training
+from markovcord.plugin import history, training
 from markovcord.plugin.cog import Markovcord
 from tests.bot.harness import RUMOUR
 from tests.loopback import BOT_ID, OWNER_ID, Permission, error, json_response, overwrite, until
@@ -176,3 +176,35 @@ async def test_a_page_in_flight_does_not_undo_what_happens_meanwhile(scene, fake
                 scene.send("!chain learn off", author=OWNER_ID)
         await scene.settle(but=TRAINING)
     assert not await scene.is_on_disk()
+
+
+async def test_stopping_during_a_global_rate_limit_does_not_silence_the_bot(scene, fake, past, caplog):
+    async with scene.holding(PAGES) as held:
+        scene.send("!chain train", author=OWNER_ID)
+        await held.wait()
+        fake.limits.block_all(1)
+    await until(lambda: "Global rate limit has been hit" in caplog.text)
+    assert "Stopped" in await scene.admin("!chain train stop")
+    assert "I have learned" in await scene.ask("!chain status")
+
+
+async def test_history_stays_under_thirty_requests_a_second(scene, fake, monkeypatch):
+    monkeypatch.setattr(history, "REQUEST_WINDOW", 1.0)
+    channels = [fake.add_channel(scene.guild) for _ in range(18)]
+    for channel in channels:
+        scene.send("hello there", channel, announce=False)
+    await scene.admin("!chain train all")
+    assert all(map(scene.stored, channels)) and len(scene.history_requests()) > 50
+    assert fake.peak_rate("GET /channels") < 30
+
+
+async def test_the_slash_form_names_a_missing_permission(scene, fake):
+    fake.set_overwrites(scene.channel, overwrite(BOT_ID, deny=Permission.HISTORY | Permission.SEND))
+    said = " ".join(post.content for post in await scene.slash("chain train", author=OWNER_ID))
+    assert "Read Message History" in said and "started" not in said
+
+
+async def test_its_start_and_its_end_are_logged(scene, past, caplog):
+    await scene.admin("!chain train")
+    assert f"Training in server {scene.guild}: started on 1 channel." in caplog.messages
+    assert f"Training in server {scene.guild}: Finished. Read 452, learned 450, failed in 0." in caplog.messages

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -17,7 +18,7 @@ from wordchain import InputError, Message, Model, StoreError
 from wordchain.analysis.counting import neighbours
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.storage import index, maintenance
+from wordchain.storage import index, maintenance, schema, write_lock
 from wordchain.storage.store import Store
 from wordchain.text.tokens import TEXT, hash_of
 
@@ -212,3 +213,42 @@ def test_a_search_finds_each_occurrence_once(store):
         for phrase, count in [("b c", 6000), ("a", 3000), ("a b c d 1", 1000), ("a b c d 1 f", 0)]:
             seqs = [line.seq for line in Chain([store]).lines(tuple(phrase.split()), Random(0))]
             assert len(seqs) == len(set(seqs)) == count
+
+
+def test_a_checkpoint_never_runs_beside_another_connections_write(store, monkeypatch):
+    monkeypatch.setattr(write_lock, "IS_NEEDED", True)
+    monkeypatch.setattr(schema, "BUSY_SECONDS", 0)
+    statements = []
+    with closing(Store(store.path)) as other:
+        other.db.set_trace_callback(statements.append)
+        with store.writing():
+            store.learn([Columns.of(CHAT[:10])])
+            with pytest.raises(StoreError, match="locked"):
+                maintenance.scrub(other)
+        assert not statements
+        assert maintenance.scrub(other)
+
+
+def test_no_statement_needs_more_than_sqlite_3_34():
+    source = "".join(path.read_text("utf-8") for path in Path(schema.__file__).parent.glob("*.py"))
+    assert "ON CONFLICT (" in source
+    later = r"ON CONFLICT\s+DO|RETURNING|MATERIALIZED|DROP COLUMN|\) STRICT|->>|unixepoch|(RIGHT|FULL) (OUTER )?JOIN"
+    assert not re.findall(later, source)
+
+
+def test_an_edit_leaves_a_message_in_its_import_and_its_thread(store):
+    with store.writing():
+        store.learn([Columns.of([Message("as exported", 1, id=5, thread=9)])], batch=3)
+        store.revise(Columns.of([Message("as edited", 1, id=5, edited=1)]))
+    (message,) = store.messages(map(int, store.seqs_in_batch(3))).values()
+    assert (message.text, message.thread) == ("as edited", 9)
+
+
+def test_a_threads_messages_are_found_without_reading_the_channels(store):
+    with store.writing():
+        store.learn([Columns.of([Message("a b", 1, id=n, thread=None if n % 2000 else 7) for n in range(1, 8001)])])
+        store.index_threads()
+    steps = []
+    store.db.set_progress_handler(lambda: steps.append(1), 100)
+    assert store.ids_in(7, range(8000)) == [6000, 4000, 2000] and store.threads() == {7}
+    assert len(steps) < 5

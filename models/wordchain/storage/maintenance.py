@@ -10,13 +10,14 @@ from wordchain.storage import schema
 from wordchain.storage.keys import Entries, entries_of
 from wordchain.storage.pages import DamagedIndex
 from wordchain.storage.store import Store
+from wordchain.storage.write_lock import write_lock
 
 _COMPACT_AFTER = 500  # Forgotten messages, and at least a quarter as many as remain.
 
 
 def scrub(store: Store) -> bool:
     """Empty the write-ahead log, which still holds forgotten text. False if a reader is in the way."""
-    with schema.reporting(store.path):
+    with schema.reporting(store.path), write_lock(store.path):
         store.db.execute("PRAGMA busy_timeout = 200")  # Writers wait while this does.
         try:
             busy, _, _ = store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -33,8 +34,9 @@ def compact(store: Store) -> bool:
         with store.writing():
             store.index.rewrite()
             store.db.execute("DELETE FROM messages WHERE text IS NULL AND id IS NULL")
-        store.db.execute("VACUUM")
-        store.set_metadata("forgotten", 0)
+        with write_lock(store.path):
+            store.db.execute("VACUUM")
+            store.set_metadata("forgotten", 0)
     return True
 
 

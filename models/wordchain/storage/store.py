@@ -20,6 +20,7 @@ from wordchain.storage.index import LIVE_MERGE, Index
 from wordchain.storage.keys import Entries, Seqs, entries_of
 from wordchain.storage.postings import Postings
 from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
+from wordchain.storage.write_lock import write_lock
 from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 
 T = TypeVar("T")
@@ -71,8 +72,10 @@ class Store:
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN")
 
-    def writing(self) -> AbstractContextManager[None]:
-        return self._transaction("BEGIN IMMEDIATE")
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with schema.reporting(self.path), write_lock(self.path), self._transaction("BEGIN IMMEDIATE"):
+            yield
 
     @cached_property
     def index(self) -> Index:

@@ -1,0 +1,319 @@
+"""Text that was deleted or edited while the bot could not hear is never said, and is erased without anyone asking."""
+
+import re
+import shutil
+from contextlib import asynccontextmanager
+
+import pytest
+
+from markovcord.plugin import components, recheck
+from markovcord.plugin.recheck import Rechecker
+from tests.bot.harness import MEMBERS, RUMOUR, SECRET, chat_log
+from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
+from tests.sample import TEXTS
+
+GOSSIP = USER_ID + 10
+CHAT = TEXTS[:300]
+PAGES = "/messages?"
+
+
+def rechecker(scene) -> Rechecker:
+    return scene.bot.get_cog("Markovcord")._components.rechecker
+
+
+async def rechecked(scene) -> None:
+    await scene.settle()
+    await until(lambda: rechecker(scene).is_idle)
+    await scene.settle()
+
+
+async def is_said(scene) -> bool:
+    """Whether a sentence has the secret. The small print may name it as unknown."""
+    answer = await scene.ask(f"!markov {SECRET.lower()}")
+    return SECRET in answer or SECRET.lower() in answer.partition("-# ")[0]
+
+
+@pytest.fixture
+def no_recheck(offline, monkeypatch):
+    async def never(self):
+        pass
+
+    monkeypatch.setattr(Rechecker, "run", never)
+
+
+@pytest.fixture
+async def rumour(scene):
+    """The id of a message that has been learned, three pages back."""
+    id = scene.send(RUMOUR, author=GOSSIP)
+    await scene.chat(len(CHAT))
+    assert await is_said(scene)
+    return id
+
+
+@asynccontextmanager
+async def gap(scene, kind):
+    fake = scene.fake
+    match kind:
+        case "downtime":
+            async with scene.downtime():
+                yield
+        case "disconnect":
+            async with fake.cut_off():
+                yield
+        case "outage":
+            fake.begin_outage(scene.guild)
+            yield
+            fake.end_outage(scene.guild)
+        case "kick":
+            guild = fake.remove_guild(scene.guild)
+            await scene.settle()
+            yield
+            fake.invite(scene.guild, guild)
+        case "hidden" | "briefly hidden":
+            fake.hide(scene.channel)
+            if kind == "hidden":
+                await scene.settle()
+            yield
+            fake.reveal(scene.channel)
+        case "role":
+            role = fake.add_role(scene.guild)
+            fake.set_overwrites(scene.channel, overwrite(role, deny=Permission.VIEW))
+            await scene.settle()
+            fake.give_role(scene.guild, role, BOT_ID)
+            yield
+            fake.delete_role(scene.guild, role)
+    await scene.settle()
+
+
+GAPS = ["downtime", "disconnect", "outage", "kick", "hidden", "briefly hidden", "role"]
+
+
+@pytest.mark.parametrize("kind", GAPS)
+async def test_a_delete_during_any_gap_is_erased_unasked(scene, fake, rumour, kind):
+    async with gap(scene, kind):
+        fake.delete(scene.channel, rumour)
+    assert await scene.is_gone() and scene.stored() == CHAT
+
+
+@pytest.mark.parametrize("kind", GAPS)
+async def test_it_is_not_said_before_the_recheck_finds_it(no_recheck, scene, fake, rumour, kind):
+    async with gap(scene, kind):
+        fake.delete(scene.channel, rumour)
+    assert RUMOUR in scene.stored() and not await is_said(scene)
+    assert await scene.is_gone()
+
+
+@pytest.mark.parametrize("by", ["the recheck", "a reply"])
+@pytest.mark.parametrize("event", ["edit", "delete in an archived thread", "thread"])
+async def test_edits_and_threads(request, offline, fake, event, by):
+    if by == "a reply":
+        request.getfixturevalue("no_recheck")
+    scene = offline
+    await scene.start()
+    thread = fake.add_thread(scene.channel)
+    id = scene.send(RUMOUR, thread)
+    await scene.chat(len(CHAT))
+    fake.archive(thread)
+    async with scene.downtime():
+        match event:
+            case "edit":
+                fake.edit(thread, id, "never mind")
+            case "thread":
+                fake.delete_channel(thread)
+            case _:
+                fake.delete(thread, id)
+    assert not await is_said(scene) and await scene.is_gone()
+    assert scene.stored() == (["never mind", *CHAT] if event == "edit" else CHAT)
+
+
+async def test_a_source_is_asked_about_once(no_recheck, scene, fake, rumour):
+    await scene.restart()
+    for _ in range(3):
+        assert await is_said(scene)
+    assert len([line for line in fake.requests if line.endswith(f"/messages/{rumour}")]) == 1
+
+
+async def test_a_resumed_session_is_no_gap(scene, fake, rumour):
+    async with fake.cut_off(resumable=True):
+        pass
+    assert await is_said(scene) and not scene.history_requests()
+
+
+@pytest.mark.parametrize("trouble", ["slow", "failing"])
+async def test_confirmed_material_is_used_when_discord_does_not_answer(no_recheck, scene, fake, rumour, trouble, monkeypatch):
+    monkeypatch.setattr(recheck, "CONFIRM_SECONDS", 1)
+    await scene.restart()
+    ids = set(scene.fill(TEXTS[300:700]))
+    await scene.settle()
+    if trouble == "slow":
+        async with scene.holding("/messages/"):
+            assert not await is_said(scene)
+    else:
+        with fake.failing("/messages/"):
+            assert not await is_said(scene)
+    cited = set(map(int, re.findall(r"/(\d+)>?$", await scene.ask("!chain sources"), re.MULTILINE)))
+    assert cited and cited <= ids
+
+
+async def test_without_the_history_permission_nothing_is_erased_or_said_until_it_is_back(scene, fake, rumour):
+    await scene.admin("!chain learn on")
+    async with scene.downtime():
+        fake.set_overwrites(scene.channel, overwrite(BOT_ID, deny=Permission.HISTORY))
+    await rechecked(scene)
+    assert not await is_said(scene) and scene.stored() == [RUMOUR, *CHAT]
+    await scene.posts_after(fake.set_overwrites, scene.channel)
+    assert await is_said(scene)
+
+
+async def test_a_failed_catch_up_hides_no_later_delete(scene, fake):
+    await scene.chat(3)
+    with fake.failing("GET /channels"):
+        await scene.restart()
+        id = scene.send(RUMOUR)
+        await scene.settle()
+        await scene.stop()
+    fake.delete(scene.channel, id)
+    await scene.start()
+    assert await scene.is_gone() and scene.stored() == TEXTS[:3]
+
+
+async def test_a_restored_backup_is_rechecked_and_loses_those_who_opted_out(scene, fake, rumour, tmp_path):
+    async with scene.downtime():
+        shutil.copy(scene.path(), tmp_path / "backup")
+    fake.delete(scene.channel, rumour)
+    await scene.ask("!chain optout", author=MEMBERS[1])
+    await scene.forget(f"<@{MEMBERS[2]}>")
+    await scene.ask("a fresh start", author=MEMBERS[2])
+    expected = scene.stored()
+    async with scene.downtime():
+        shutil.copy(tmp_path / "backup", scene.path())
+    assert len(expected) == 151
+    await until(lambda: scene.stored() == expected)
+    assert await scene.is_gone()
+
+
+async def test_those_who_opted_out_are_not_quoted_before_a_restored_store_is_cleaned(scene, rumour):
+    await scene.service.update(scene.guild, lambda settings: settings.opted_out.update({str(GOSSIP): 1.0}))
+    assert not await is_said(scene) and RUMOUR in scene.stored()
+
+
+async def test_frequent_restarts_do_not_starve_the_oldest_messages(scene, fake):
+    oldest = scene.send(RUMOUR)
+    await scene.chat(700)
+    await scene.stop()
+    fake.delete(scene.channel, oldest)
+    for _ in range(4):  # Each lasts for four pages, of the eight.
+        async with scene.holding("before=", skip=4) as held:
+            await scene.start(wait=False)
+            await until(lambda: held.is_set() or rechecker(scene).is_idle)
+            await scene.stop()
+    assert scene.stored() == TEXTS[:700]
+
+
+async def test_it_goes_newest_first_and_status_shows_how_far(scene, fake):
+    ids = await scene.chat(450)
+    await scene.stop()
+    async with scene.holding("before=", skip=2) as held:
+        await scene.start()
+        await held.wait()
+        assert rechecker(scene).progress(scene.channel) == (200, 450)
+        assert re.search(r"200 of (about )?450|44%", await scene.ask("!chain status"))
+    asked = [int(id) for line in scene.history_requests() for id in re.findall(r"before=(\d+)", line)]
+    assert asked[:3] == [ids[-1] + 1, ids[-101] + 1, ids[-201] + 1]
+    await rechecked(scene)
+    assert rechecker(scene).progress(scene.channel) is None
+
+
+@pytest.mark.parametrize("sizes", [[100, 99], [1, 0, 7], [0] * 30])
+@pytest.mark.parametrize("how", ["train", "recheck"])
+async def test_short_pages_erase_nothing(lively, fake, how, sizes):
+    fake.page_sizes = iter(sizes)
+    await (lively.admin("!chain train") if how == "train" else lively.restart())
+    await rechecked(lively)
+    assert lively.stored() == TEXTS[:400]
+
+
+async def test_short_pages_lose_nothing_in_training_or_catching_up(scene, fake):
+    scene.fill(TEXTS[:250], announce=False)
+    fake.page_sizes = iter([100, 99, 3])
+    await scene.admin("!chain train")
+    async with scene.downtime():
+        scene.fill(TEXTS[250:500])
+        fake.page_sizes = iter([99, 3])
+    assert scene.stored() == TEXTS[:500]
+
+
+async def test_a_purge_takes_few_requests_and_what_discord_has_after_all_can_be_learned_again(scene, fake):
+    ids = await scene.chat(400)
+    history = fake.histories[scene.channel]
+    lost = [history.by_id[id] for id in ids[100:300]]
+    async with scene.downtime():
+        fake.delete(scene.channel, *ids[100:300])
+    await rechecked(scene)
+    assert scene.stored() == TEXTS[:100] + TEXTS[300:400] and len(scene.history_requests()) < 15
+    for message in lost[:50]:
+        history.add(message)
+    history._ids.sort()
+    await scene.admin("!chain train")
+    assert scene.stored() == TEXTS[:150] + TEXTS[300:400]
+
+
+async def test_imported_history_that_discord_no_longer_has_stays(scene, fake):
+    gone, edited = scene.fill([RUMOUR, "as it was exported"], announce=False)
+    rows = [{"content": RUMOUR, "id": gone}, {"content": "as it was exported", "id": edited}]
+    await scene.chat(len(CHAT))
+    await scene.admin("!chain import", files={"log.jsonl": chat_log(*(row | {"channel": scene.channel} for row in rows))})
+    async with scene.downtime():
+        fake.delete(scene.channel, gone)
+        fake.edit(scene.channel, edited, "as it is now")
+    await rechecked(scene)
+    assert scene.stored() == [RUMOUR, "as it is now", *CHAT]
+    await scene.admin("!chain train")
+    assert await is_said(scene)
+
+
+@pytest.mark.parametrize("where", ["here", "a thread", "a channel with no store", "where learning is off"])
+async def test_an_opt_out_typed_while_the_bot_was_down_is_honoured(scene, fake, rumour, where):
+    place = {
+        "here": lambda: scene.channel,
+        "a thread": lambda: fake.add_thread(scene.channel),
+        "a channel with no store": lambda: fake.add_channel(scene.guild),
+        "where learning is off": lambda: fake.add_channel(scene.guild, private=True),
+    }[where]()
+    async with scene.downtime():
+        scene.send("!Chain optout", place, author=GOSSIP)
+        scene.send(RUMOUR, author=GOSSIP)
+    scene.send(RUMOUR, author=GOSSIP)
+    assert await scene.is_gone() and scene.stored() == CHAT and str(GOSSIP) in scene.settings()["opted_out"]
+
+
+async def test_an_opt_out_that_was_taken_back_is_not_honoured_again(scene, fake, monkeypatch):
+    elsewhere = fake.add_channel(scene.guild, private=True)
+    await scene.chat(3)
+    monkeypatch.setattr(scene.service.journal, "set_heard_until", lambda *_: None)  # As after a crash.
+    await scene.admin("!chain optout", elsewhere)
+    await scene.admin("!chain optin", elsewhere)
+    await scene.ask("I am back", author=OWNER_ID)
+    await scene.restart()
+    assert any(str(elsewhere) in line for line in scene.history_requests())
+    assert scene.settings()["opted_out"] == {} and scene.stored()[-1] == "I am back"
+
+
+async def test_a_kick_during_a_disconnect_starts_the_seven_days_on_reconnecting(scene, fake, rumour):
+    stays = fake.add_guild()
+    await scene.settle()
+    async with fake.cut_off():
+        guild = fake.remove_guild(scene.guild)
+    await until(lambda: scene.settings()["removed_at"])
+    assert scene.service.settings.get(stays).removed_at is None
+    await scene.posts_after(fake.invite, scene.guild, guild)
+    assert scene.settings()["removed_at"] is None and await is_said(scene)
+
+
+async def test_the_recheck_is_paced(scene, fake, monkeypatch):
+    await scene.chat(400)
+    monkeypatch.setattr(recheck, "ROUND_SECONDS", 0.4)
+    monkeypatch.setattr(components, "CHORE_SECONDS", 0.01)
+    await scene.restart()
+    await rechecked(scene)
+    assert len(scene.history_requests()) == 4 and fake.peak_rate(PAGES) <= 3

@@ -1,0 +1,147 @@
+"""A delete or an edit is durable once heard, and wins over every way in."""
+
+import json
+import signal
+
+import pytest
+
+from markovcord.folder import DataFolder
+from markovcord.service.health import Health
+from markovcord.service.journal import DELETED, Journal, Retraction
+from tests.bot.harness import RUMOUR, chat_log, locked
+from tests.bot.processes import ending
+from tests.bot.test_gaps import is_said
+from tests.loopback import OWNER_ID, until
+from tests.sample import TEXTS
+from wordchain.bulk.columns import Columns
+from wordchain.errors import StoreError
+from wordchain.message import Message
+
+
+@pytest.mark.parametrize("event", ["delete", "edit", "thread", "optout"])
+async def test_what_a_locked_store_has_yet_to_erase_is_not_said(impatient, lively, fake, event):
+    lively.expects_errors = True
+    thread = fake.add_thread(lively.channel)
+    id = lively.send(RUMOUR, thread)
+    assert await is_said(lively)
+    with locked(lively.path()):
+        match event:
+            case "delete":
+                fake.delete(thread, id)
+            case "edit":
+                fake.edit(thread, id, "never mind")
+            case "thread":
+                fake.delete_channel(thread)
+            case "optout":
+                lively.send("!chain optout")
+        await lively.settle()
+        assert not await is_said(lively) and RUMOUR in lively.stored()
+    assert await lively.is_gone()
+
+
+async def test_a_delete_and_an_edit_survive_a_locked_store_and_a_kill(site, fake):
+    """The deleted message is imported, so no recheck would erase it."""
+    channel = fake.add_channel(guild := fake.add_guild())
+    deleted = fake.send(channel, RUMOUR, announce=False)
+    (site.folder / "log.jsonl").write_bytes(chat_log({"content": RUMOUR, "id": deleted, "channel": channel}))
+    await site.command("learn", "log.jsonl", "--server", guild, "--channel", channel)
+    process = await site.run()
+    edited = fake.send(channel, "as first written")
+    await until(lambda: site.stored(channel) == [RUMOUR, "as first written"])
+    journal = Journal(DataFolder(site.data), Health())
+    heard = Columns.of([Message("", id=deleted), Message("", id=edited)])
+    with locked(site.path(channel)):
+        fake.delete(channel, deleted)
+        fake.edit(channel, edited, "as edited")
+        await until(lambda: not any(journal.still_current(guild, channel, heard)))
+        process.kill()
+        await process.communicate()
+    await until(lambda: not fake.connections)
+    process = await site.run()
+    await until(lambda: site.stored(channel) == ["as edited"])
+    await ending(process, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("destination", ["its own channel", "another"])
+@pytest.mark.parametrize("event", ["delete", "edit", "thread"])
+async def test_an_import_does_not_bring_back_what_was_never_stored(scene, fake, event, destination):
+    thread = fake.add_thread(scene.channel)
+    id, kept = scene.send(RUMOUR, thread, announce=False), scene.send("still there", announce=False)
+    match event:
+        case "delete":
+            fake.delete(thread, id)
+        case "edit":
+            fake.edit(thread, id, "never mind")
+        case "thread":
+            fake.delete_channel(thread)
+    await scene.settle()
+    await scene.restart()
+    rows = {"content": RUMOUR, "id": id, "channel": thread}, {"content": "still there", "id": kept, "channel": scene.channel}
+    into = scene.channel if destination == "its own channel" else fake.add_channel(scene.guild)
+    await scene.admin(f"!chain import <#{into}>", files={"log.jsonl": chat_log(*rows)})
+    assert scene.stored(into) == ["still there"]
+
+
+async def test_a_delete_reaches_an_import_that_named_no_channel(scene, fake):
+    other = fake.add_channel(scene.guild)
+    id = scene.send(RUMOUR, announce=False)
+    await scene.admin("!chain import", other, files={"log.jsonl": chat_log({"content": RUMOUR, "id": id})})
+    assert await scene.is_on_disk()
+    fake.delete(scene.channel, id)
+    assert await scene.is_gone()
+
+
+async def test_an_edited_message_goes_with_its_import(scene, fake):
+    id = scene.send("as exported", announce=False)
+    log = chat_log({"content": "as exported", "id": id, "channel": scene.channel})
+    await scene.admin("!chain import", files={"log.jsonl": log})
+    await scene.posts_after(fake.edit, scene.channel, id, RUMOUR)
+    assert scene.stored() == [RUMOUR]
+    await scene.admin("!chain import undo")
+    assert await scene.is_gone()
+
+
+@pytest.mark.parametrize("entry", ["role  42", "channel  42", "channel x ", "message  one", "", "thread"])
+async def test_an_erasure_that_is_not_understood_erases_nothing(scene, entry):
+    await scene.chat(8)
+    path = scene.path().with_name("settings.json")
+    async with scene.downtime():
+        path.write_text(json.dumps(scene.settings() | {"erasures": [entry, f"member  {OWNER_ID}"]}))
+    await until(lambda: scene.settings()["erasures"] == [entry])
+    assert scene.stored() == TEXTS[:8]
+
+
+@pytest.fixture
+def reopened(tmp_path):
+    return lambda: Journal(DataFolder(tmp_path), Health())
+
+
+def test_only_what_was_not_applied_is_recovered(reopened):
+    journal = reopened()
+    journal.retract(1, [Retraction(10, DELETED, 2)])
+    journal.mark_applied(1)
+    journal.retract(1, later := [Retraction(11, 5000, 2)])
+    assert reopened().recover(1) == later
+
+
+def test_a_record_torn_by_a_crash_spoils_no_other(reopened):
+    reopened().retract(1, first := [Retraction(10, DELETED, 2)])
+    with reopened().path(1).open("ab") as file:
+        file.write(b"\xff" * 13)
+    assert reopened().recover(1) == first
+    reopened().retract(1, second := [Retraction(11, DELETED, 2)])
+    assert reopened().recover(1) == first + second
+
+
+def test_a_damaged_journal_is_named_and_left_as_it_is(reopened):
+    journal = reopened()
+    journal.retract(1, [Retraction(10, DELETED, 2)])
+    sound = journal.path(1).read_bytes()
+    journal.path(1).write_bytes(garbage := b"this is no journal " * 9)
+    with pytest.raises(StoreError, match="journal is damaged"):
+        journal.is_channel_deleted(1, 2)
+    journal.retract(1, [Retraction(11, DELETED, 2)])
+    assert 11 in journal.pending(1) and journal.path(1).read_bytes() == garbage
+    journal.path(1).write_bytes(sound)
+    journal.save()
+    assert [retraction.id for retraction in reopened().recover(1)] == [10, 11]
