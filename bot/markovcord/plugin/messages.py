@@ -7,6 +7,7 @@ from discord.abc import GuildChannel
 from discord.ext import commands
 
 from markovcord.plugin import permissions
+from markovcord.plugin.output import is_own_sentence
 from markovcord.service.core import Service
 from wordchain.message import Message
 
@@ -51,7 +52,7 @@ def _answers_bot(message: discord.Message) -> bool:
     answered = message.reference and message.reference.resolved
     if not isinstance(answered, discord.Message) or message.guild is None:
         return False
-    return answered.author.id == message.guild.me.id
+    return answered.author.id == message.guild.me.id and is_own_sentence(answered)
 
 
 def as_learned(message: discord.Message, thread: int | None, *, with_text: bool = True) -> Message:

@@ -10,6 +10,7 @@ from markovcord.folder import DataFolder
 from markovcord.policy import Policy
 from markovcord.service.gaps import Confirmations
 from markovcord.service.health import Health
+from markovcord.service.heavy_work import HeavyWork
 from markovcord.service.journal import Journal
 from markovcord.service.writer import Writer
 from markovcord.settings import Change, Settings, SettingsFiles
@@ -26,6 +27,7 @@ class Service:
         self.pool = Pool()
         self.health = Health()
         self.heavy_work = asyncio.Lock()  # Keeps exports and the like from adding up in memory.
+        self.heavy_jobs = HeavyWork()
         self.erasing: list[tuple[int, object]] = []  # The erasures under way in this process, by server.
         self.drawing = asyncio.Lock()
         self.journal = Journal(self.folder, self.health)
