@@ -28,9 +28,10 @@ class Components:
         self.trainer = Trainer(client, self.service, self.follower, self.tasks)
         self.housekeeping = Housekeeping(self.service, self._is_ours)
 
-    @property
-    def prefix(self) -> str:
-        """The one to name when the bot has not been given a command."""
+    def prefix_in(self, server: int) -> str:
+        """The one to name when the bot has not been given a command. A host's may depend on the message."""
+        if self.state.is_standalone:
+            return self.service.settings.get(server).prefix or self.service.config.prefix
         return prefix if isinstance(prefix := self.bot.command_prefix, str) else "/"
 
     async def start(self) -> None:

@@ -8,7 +8,8 @@ from datetime import timedelta
 
 import discord
 
-from markovcord.commands.privacy import notice
+from markovcord.commands.help import greeting
+from markovcord.plugin.gating import member_role
 from markovcord.plugin.output import sending
 from markovcord.plugin.tasks import DISCORD_ERRORS, uninterrupted
 from markovcord.service.core import Service
@@ -69,7 +70,8 @@ class Membership:
             await self._service.update(guild.id, change)
         joined_at = guild.me.joined_at
         if was_invited or (joined_at and discord.utils.utcnow() - joined_at < _NEWLY):
-            await _greet(guild, prefix)
+            role = member_role(before, guild)
+            await _post(guild, greeting(prefix, self._service.config.tools_name, role.mention if role else None))
 
     async def leave(self, server: int) -> None:
         """Start the seven days. Nothing said while the bot is away is learned if it comes back."""
@@ -95,10 +97,10 @@ class Membership:
                     await self.leave(server)
 
 
-async def _greet(guild: discord.Guild, prefix: str) -> None:
+async def _post(guild: discord.Guild, text: str) -> None:
     """In the first channel that it can post in, preferring one that everyone sees."""
     channels = filter(None, [guild.system_channel, *guild.text_channels])
     if usable := [channel for channel in channels if channel.permissions_for(guild.me).send_messages]:
         channel = max(usable, key=lambda channel: channel.permissions_for(guild.default_role).view_channel)
         with suppress(*DISCORD_ERRORS):
-            await uninterrupted(channel.send(**sending(notice(prefix))))
+            await uninterrupted(channel.send(**sending(text)))
