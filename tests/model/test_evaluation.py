@@ -10,7 +10,7 @@ from nltk.lm import WittenBellInterpolated  # type: ignore[import-untyped]
 
 from wordchain.analysis import evaluation
 from wordchain.analysis.evaluation import Evaluation, Limit, evaluate
-from wordchain.analysis.smoothing import Counts, Vocabulary
+from wordchain.analysis.smoothing import StepCounts, Vocabulary
 from wordchain.errors import InputError
 from wordchain.message import EVENT_SEPARATOR
 from wordchain.text.tokens import EVENTS
@@ -69,8 +69,8 @@ def test_every_distribution_sums_to_one(text: list[int], before: list[int]) -> N
     for token in (0, 1, 2, 3, 4, 9):  # The end, the known tokens and an unknown one.
         test = np.array([0, *before, token], np.uint32)
         plain = Vocabulary(training).probabilities(test)
-        first = Counts(training, 1).smoothed(test, plain)
-        second = Counts(training, 2).smoothed(test, first)
+        first = StepCounts(training, 1).smoothed(test, plain)
+        second = StepCounts(training, 2).smoothed(test, first)
         assert second[-1] > 0
         totals += plain[-1], first[-1], second[-1]
     assert totals == pytest.approx([1, 1, 1])

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image, ImageColor
 
-from wordchain.analysis.diagram import END, START, Arrow, Diagram
+from wordchain.analysis.surroundings import END_STATE, START_STATE, Arrow, Diagram
 from wordchain.errors import InputError
 from wordchain.pictures import Format, draw_graph, draw_matrix, fonts, graph, lettering, matrix, right_to_left, shapes
 from wordchain.pictures.labels import label, percentage, readable
@@ -26,7 +26,7 @@ def chain(*messages: list[str], order: int = 1, complete: bool = True) -> Diagra
     counts = Counter(
         step
         for words in messages
-        for step in pairwise([START, *(tuple(words[: at + 1][-order:]) for at in range(len(words))), END])
+        for step in pairwise([START_STATE, *(tuple(words[: at + 1][-order:]) for at in range(len(words))), END_STATE])
     )
     totals = Counter(source for source, _ in counts.elements())
     return Diagram([Arrow(*step, count, count / totals[step[0]]) for step, count in counts.items()], [], complete)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wordchain.analysis.excerpts import excerpt
 from wordchain.bulk.cleaning import clean_all
 from wordchain.bulk.hashing import hashes_of
+from wordchain.bulk.neighbours import excerpt
 from wordchain.bulk.prefilter import BREAK
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT, Memo, hash_of, positions

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordchain.analysis.smoothing import Counts, Text, Vocabulary
+from wordchain.analysis.smoothing import StepCounts, Tokens, Vocabulary
 from wordchain.bulk.hashing import Encoder
 from wordchain.errors import InputError
 from wordchain.text.tokens import TEXT, Tokeniser
@@ -84,7 +84,7 @@ def evaluate(
     del vocabulary  # One set of counts at a time, to save memory.
     results = []
     for order in (1, 2):
-        counts = Counts(training_text, order)
+        counts = StepCounts(training_text, order)
         probabilities = counts.smoothed(test_text, lower=probabilities)
         perplexity = float(np.exp(-np.log(probabilities).mean()))
         at_1, at_5 = _accuracies(counts, test_text, guesses=(1, 5))
@@ -118,12 +118,12 @@ def _number(key: str) -> int:
     return zlib.crc32(key.encode(errors="surrogatepass")) or 1
 
 
-def _cut(text: Text) -> list[Packed]:
+def _cut(text: Tokens) -> list[Packed]:
     edges = np.flatnonzero(text == 0).tolist()
     return [text[before + 1 : end + 1].tobytes() for before, end in pairwise(edges)]
 
 
-def _join(messages: list[Packed]) -> Text:
+def _join(messages: list[Packed]) -> Tokens:
     text = bytearray(_TOKEN_BYTES)
     for message in messages:
         text += message
@@ -156,13 +156,13 @@ def _without(messages: list[Packed], others: list[Packed]) -> list[Packed]:
     return [message for message in messages if message not in unwanted]
 
 
-def _accuracies(counts: Counts, test: Text, guesses: tuple[int, ...]) -> list[float]:
+def _accuracies(counts: StepCounts, test: Tokens, guesses: tuple[int, ...]) -> list[float]:
     """The share of steps that each number of guesses gets right. Tied followers share the guesses left to them."""
-    commoner, tied = counts.places(test)
+    commoner, tied = counts.ranks(test)
     return [float(np.mean(np.clip(limit - commoner, 0, tied) / np.maximum(tied, 1))) for limit in guesses]
 
 
-def _copy_rate(counts: Counts, training: list[Packed], batch: int = 1000) -> float:
+def _copy_rate(counts: StepCounts, training: list[Packed], batch: int = 1000) -> float:
     """The sum, over the different messages, of the chance that a walk takes just that message's steps."""
     different = sorted(set(training))
     rate = 0.0

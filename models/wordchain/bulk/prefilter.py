@@ -19,12 +19,12 @@ def in_a_row(texts: Sequence[str]) -> bytes:
     return f" {BREAK} ".join(["", *texts, ""]).encode()[1:]
 
 
-def places(needle: bytes, data: bytes) -> NDArray[np.intp]:
-    """Where the needle starts."""
-    raw, room = np.frombuffer(data, np.uint8), max(0, len(data) - len(needle) + 1)
-    found = raw[:room] == needle[0]
+def find_all(needle: bytes, data: bytes) -> NDArray[np.intp]:
+    """Every offset at which the needle starts."""
+    raw, starts = np.frombuffer(data, np.uint8), max(0, len(data) - len(needle) + 1)
+    found = raw[:starts] == needle[0]
     for offset, byte in enumerate(needle[1:], 1):
-        found &= raw[offset : offset + room] == byte
+        found &= raw[offset : offset + starts] == byte
     return np.flatnonzero(found)
 
 
@@ -35,10 +35,10 @@ class Prefilter:
         self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
         self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
         self.beyond_ascii: list[int] = np.flatnonzero(~np.fromiter(map(str.isascii, texts), bool)).tolist()
-        """The places of the texts that have such a character."""
+        """The indices of the texts that have such a character."""
 
     def holding(self, needles: Iterable[str], table: bytes | None = None) -> set[int]:
-        """The places of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
+        """The indices of the texts. Each is read in lower case, with a ^ on either side, and through the table."""
         data = self._data.translate(table) if table else self._data
-        found = (self._starts.searchsorted(places(needle.encode(), data), "right").tolist() for needle in needles)
+        found = (self._starts.searchsorted(find_all(needle.encode(), data), "right").tolist() for needle in needles)
         return set(chain.from_iterable(found))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from wordchain.analysis.diagram import Diagram
+from wordchain.analysis.surroundings import Diagram
 from wordchain.errors import InputError
 from wordchain.pictures import graph, matrix, png, svg
 

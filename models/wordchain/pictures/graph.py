@@ -7,7 +7,7 @@ and bends only between rows, so it cannot run through a state or another arrow's
 import math
 from itertools import pairwise
 
-from wordchain.analysis.diagram import Arrow, Diagram
+from wordchain.analysis.surroundings import Arrow, Diagram
 from wordchain.pictures import fonts, layers
 from wordchain.pictures.labels import Label, label, percentage
 from wordchain.pictures.rows import GAP, Slot, arrange, link, straighten

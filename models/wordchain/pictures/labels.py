@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import regex
 
-from wordchain.analysis.diagram import END, START
+from wordchain.analysis.surroundings import END_STATE, START_STATE
 from wordchain.pictures import fonts
 from wordchain.pictures.shapes import BACKGROUND, END_FILL, FOCUS, START_FILL, STATE, TEXT, Box, Shape, Text
 from wordchain.text.tokens import Phrase
@@ -58,9 +58,9 @@ class Label(NamedTuple):
 
 
 def label(state: Phrase, focused: bool = False) -> Label:
-    if state == START:
+    if state == START_STATE:
         return Label(["▶ start"], START_FILL, pill=True)
-    if state == END:
+    if state == END_STATE:
         return Label(["■ end"], END_FILL, pill=True)
     words = [_shorten(readable(token)) for token in state if token]
     together = " ".join(words)

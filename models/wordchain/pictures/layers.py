@@ -3,7 +3,7 @@
 import random
 from collections.abc import Mapping
 
-from wordchain.analysis.diagram import END, START, Diagram
+from wordchain.analysis.surroundings import END_STATE, START_STATE, Diagram
 from wordchain.text.tokens import Phrase
 
 _TRIES = 30
@@ -16,7 +16,7 @@ def assign(diagram: Diagram, widths: Mapping[Phrase, float], room: float) -> dic
     rng = random.Random(0)
     links = [(arrow.source, arrow.target) for arrow in diagram.arrows if arrow.source != arrow.target]
     # A whole chain reads best in the order it is walked.
-    roots = [START] if diagram.complete and START in widths else []
+    roots = [START_STATE] if diagram.complete and START_STATE in widths else []
 
     def cost(layers: dict[Phrase, int]) -> int:
         drops = [layers[target] - layers[source] for source, target in links]
@@ -43,7 +43,7 @@ def _flow_order(states: list[Phrase], links: list[tuple[Phrase, Phrase]]) -> lis
 
     for state in states:
         visit(state)
-    return sorted(order, key=lambda state: (state != START, state == END))
+    return sorted(order, key=lambda state: (state != START_STATE, state == END_STATE))
 
 
 def _stack(
@@ -65,7 +65,7 @@ def _stack(
 
     for state in reversed(order):
         below = [layers[other] for other in neighbours[state] if layers[other] > layers[state]]
-        if state != START and 2 * len(below) > len(neighbours[state]):
+        if state != START_STATE and 2 * len(below) > len(neighbours[state]):
             free = [layer for layer in range(layers[state], min(below)) if has_room(layer, state)]
             layers[state] = max(free, default=layers[state])
 

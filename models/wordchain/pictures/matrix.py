@@ -1,6 +1,6 @@
 """A diagram as a table: a row for each state, and a column for each token that can come next."""
 
-from wordchain.analysis.diagram import END, START, Arrow, Diagram
+from wordchain.analysis.surroundings import END_STATE, START_STATE, Arrow, Diagram
 from wordchain.pictures import fonts
 from wordchain.pictures.labels import label, percentage
 from wordchain.pictures.shapes import FIGURE, MARGIN, MUTED, PANEL, TEXT, Box, Picture, Shape, Text
@@ -14,10 +14,10 @@ _CORNER = "from ↓  next → "
 
 def picture(diagram: Diagram) -> Picture:
     cells = {(arrow.source, arrow.target[-1:]): arrow for arrow in diagram.arrows}
-    sources = sorted(dict.fromkeys(source for source, _ in cells), key=lambda state: state != START)
+    sources = sorted(dict.fromkeys(source for source, _ in cells), key=lambda state: state != START_STATE)
     followers = {token for _, token in cells}
     in_row_order = dict.fromkeys([*(source[-1:] for source in sources), *(token for _, token in cells)])
-    columns = sorted((token for token in in_row_order if token in followers), key=lambda token: token == END)
+    columns = sorted((token for token in in_row_order if token in followers), key=lambda token: token == END_STATE)
     sides = [label(source, source in diagram.focus) for source in sources]
     headings = [label(token, token in diagram.focus) for token in columns]
 

@@ -1,30 +1,32 @@
-"""The index: a few sorted runs of entries, each a row of consecutive pages.
+"""The index: a few sorted segments of entries, as in a log-structured merge tree. The schema calls them `runs`.
 
-New entries make a new run, which absorbs the runs that are not much larger than it. So a write costs little,
-and a look-up is one seek in each of a handful of runs, however many messages there are.
+New entries make a new segment, which absorbs those that are not much larger than it. So a write costs little,
+and a look-up is one seek in each of a handful of segments, however many messages there are.
 """
 
+import heapq
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
 
 from wordchain.bulk.batching import batched
 from wordchain.storage import pages
-from wordchain.storage.keys import NO_SEQS, Entries, KeyRange, Seqs, distinct
-from wordchain.storage.merging import drained
+from wordchain.storage.keys import NO_ENTRIES, NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE
-from wordchain.storage.postings import Postings
-from wordchain.storage.segments import Segment
+from wordchain.storage.postings import Postings, Segment
 from wordchain.storage.sql import IN_LIST, insert, listed
 
 LIVE_MERGE = 16_000_000
 """The most entries that an everyday write may rewrite, so that it stays under a second."""
 
-_GROWTH = 16  # A run is left alone while it is this many times the size of all the newer ones.
-_RUSH = 1000  # A write of this many entries is likely one of many. It leaves more merging to a quieter one.
-_HELD = 4_000_000  # Entries held in memory before they are written: 48 MB.
+_GROWTH = 16  # A segment is left alone while it is this many times the size of all the newer ones.
+_LARGE_WRITE = 1000  # Entries. Such a write is likely one of many, so it leaves more merging to a later, smaller one.
+_HELD = 4_000_000  # Entries that are held before they are written: 48 MB.
+
+_QueuedPage = tuple[int, int | Entries]  # A key that none of its own is below, then its id or, if new, its entries.
 
 
 class Index:
@@ -32,59 +34,59 @@ class Index:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._runs = [Segment(db, *row) for row in db.execute("SELECT id, size FROM runs ORDER BY id")]
+        self._segments = [Segment(db, *row) for row in db.execute("SELECT id, size FROM runs ORDER BY id").fetchall()]
 
     def postings(self, keys: KeyRange) -> Postings:
-        span, (low, high) = Postings(self._db), keys
-        for run in self._runs:
-            ends, middle = run.locate(low, high)
-            for page in ends:
+        low, high = keys
+        slices, page_ranges = [], []
+        for segment in self._segments:
+            end_pages, between = segment.locate(low, high)
+            for page in end_pages:
                 if seqs := page.find(low, high):
-                    span.slices.append(seqs)
-                    span.size += len(seqs)
-            if middle:
-                span.middles.append(middle)
-                span.size += PAGE_SIZE * len(middle)
-        return span
+                    slices.append(seqs)
+            if between:
+                page_ranges.append(between)
+        return Postings(self._db, slices, page_ranges)
 
-    def add(self, parts: Iterable[Entries], merge_limit: int = LIVE_MERGE) -> None:
-        """Make a run of as many parts as it can hold. It absorbs others if that rewrites no more than `merge_limit`."""
-        fresh, total, absorbed = [], 0, len(self._runs)
-        for part in parts:
-            fresh.append(part.sorted())
-            if (total := total + len(part.keys)) >= _HELD:
+    def add(self, batches: Iterable[Entries], merge_limit: int = LIVE_MERGE) -> None:
+        """Make a segment of as many batches as memory allows. It absorbs others, up to `merge_limit` entries in all."""
+        new, total = [], 0
+        for batch in batches:
+            new.append(batch.sorted())
+            if (total := total + len(batch.keys)) >= _HELD:
                 break
-        growth = _GROWTH if total < _RUSH else 1
-        for at in reversed(range(len(self._runs))):
-            size = self._runs[at].size
+        growth = _GROWTH if total < _LARGE_WRITE else 1
+        first_absorbed = len(self._segments)
+        for at in reversed(range(len(self._segments))):
+            size = self._segments[at].size
             if total + size > merge_limit:
                 break
             if size <= max(growth * total, 2 * PAGE_SIZE):
-                absorbed = at
+                first_absorbed = at
             total += size
-        if fresh or absorbed < len(self._runs):
-            self._merge(absorbed, fresh)
+        if new or first_absorbed < len(self._segments):
+            self._merge(first_absorbed, new)
 
     def remove(self, entries: Entries) -> None:
         """Take out all the entries of a few messages, touching only the pages that hold them."""
         gone = distinct(entries.seqs)
         keys = np.unique(entries.keys).tolist()
         touched: set[int] = set()
-        for run, key in product(self._runs, keys):
-            ends, middle = run.locate(key, key)
-            touched.update(middle, [page.id for page in ends])
+        for segment, key in product(self._segments, keys):
+            end_pages, between = segment.locate(key, key)
+            touched.update(between, [page.id for page in end_pages])
         for page in touched:
             self._remove_from_page(page, gone)
-        self._runs = [Segment(self._db, run.id, run.size) for run in self._runs]
+        self._segments = [Segment(self._db, it.id, it.size) for it in self._segments]  # Without their cached pages.
 
     def rewrite(self, without: Seqs = NO_SEQS) -> None:
-        """Merge all the runs into one, leaving out these messages. The quicker way to remove very many."""
+        """Merge all the segments into one, leaving out these messages. The quicker way to remove very many."""
         self._merge(0, [], without)
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM pages")
         self._db.execute("DELETE FROM runs")
-        self._runs = []
+        self._segments = []
 
     def __iter__(self) -> Iterator[Entries]:
         for batch in batched(self._db.execute("SELECT heads, tails, seqs FROM pages"), PAGES_AT_ONCE):
@@ -99,16 +101,55 @@ class Index:
             query = "UPDATE pages SET last = ?, heads = ?, tails = ?, seqs = ? WHERE id = ?"
             self._db.execute(query, (*next(pages.pack(after)), page))
 
-    def _merge(self, start: int, fresh: Sequence[Entries], without: Seqs = NO_SEQS) -> None:
-        """Replace the runs from `start` on with one that also holds the fresh entries."""
-        old = [run.id for run in self._runs[start:]]
+    def _merge(self, start: int, new: Sequence[Entries], without: Seqs = NO_SEQS) -> None:
+        """Replace the segments from `start` on with one that also holds the new entries."""
+        old = [segment.id for segment in self._segments[start:]]
         query = "SELECT 1 + max((SELECT coalesce(max(id), 0) FROM pages), (SELECT coalesce(max(id), 0) FROM runs))"
-        (run,) = self._db.execute(query).fetchone()
+        (merged_id,) = self._db.execute(query).fetchone()  # Also the id of its first page.
         written = 0
-        for piece in drained(self._db, old, fresh, without):
-            packed = enumerate(pages.pack(piece), run + written // PAGE_SIZE)
-            insert(self._db, "pages", ((page, run, *columns) for page, columns in packed))
+        for piece in self._merged(old, new, without):
+            packed = enumerate(pages.pack(piece), merged_id + written // PAGE_SIZE)
+            insert(self._db, "pages", ((page, merged_id, *columns) for page, columns in packed))
             written += len(piece.keys)
         self._db.execute(f"DELETE FROM runs WHERE id {IN_LIST}", (listed(old),))
-        self._runs[start:] = [Segment(self._db, run, written)] if written else []
-        insert(self._db, "runs", [(run, written)] if written else [])
+        del self._segments[start:]
+        if written:
+            self._segments.append(Segment(self._db, merged_id, written))
+            self._db.execute("INSERT INTO runs VALUES (?, ?)", (merged_id, written))
+
+    def _merged(self, old: list[int], new: Sequence[Entries], without: Seqs) -> Iterator[Entries]:
+        """The entries of old segments, which it deletes, and new ones, in order. Only the last piece ends mid-page.
+
+        To keep memory flat it takes a few pages at a time, in the order of their lower bounds. Whatever lies below
+        the latest bound is then ready to be written.
+        """
+        queue = heapq.merge(self._stored_pages(old), *map(_new_pages, new), key=itemgetter(0))
+        at_once = PAGES_AT_ONCE + 3 * (len(old) + len(new))  # Each source leaves part of a page to be sorted again.
+        waiting = NO_ENTRIES
+        for group in batched(queue, at_once):
+            stored = self._take_out([page for _, page in group if isinstance(page, int)]).without(without)
+            waiting = Entries.join(
+                [waiting, stored, *(page for _, page in group if isinstance(page, Entries))]
+            ).sorted()
+            if len(group) == at_once:
+                ready = int(waiting.keys.searchsorted(np.uint64(group[-1][0]), "right")) // PAGE_SIZE * PAGE_SIZE
+                yield waiting.take(slice(ready))
+                waiting = waiting.take(slice(ready, None))
+        yield waiting
+
+    def _stored_pages(self, segments: list[int]) -> Iterator[_QueuedPage]:
+        query = f"""SELECT lag(last, 1, 0) OVER (PARTITION BY run ORDER BY id) AS bound, id
+                    FROM pages WHERE run {IN_LIST} ORDER BY bound, id"""
+        return (page.item() for page in np.fromiter(self._db.execute(query, (listed(segments),)), "u8, i8"))
+
+    def _take_out(self, page_ids: list[int]) -> Entries:
+        if not page_ids:
+            return NO_ENTRIES
+        entries = pages.read(self._db, page_ids)
+        self._db.execute(f"DELETE FROM pages WHERE id {IN_LIST}", (listed(page_ids),))
+        return entries
+
+
+def _new_pages(entries: Entries) -> Iterator[_QueuedPage]:
+    for at in range(0, len(entries.keys), PAGE_SIZE):
+        yield int(entries.keys[at]), entries.take(slice(at, at + PAGE_SIZE))
