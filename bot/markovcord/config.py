@@ -15,6 +15,7 @@ from msgspec import Meta
 from platformdirs import user_data_path
 
 from markovcord.exits import Exit, Failure
+from wordchain.text.commands import COMMON_PREFIXES
 
 if TYPE_CHECKING:
     from yaml import Node
@@ -44,7 +45,7 @@ class Config:
     data_dir: Path = field(default_factory=lambda: user_data_path("markovcord", appauthor=False))
     prefix: _Prefix = "!"
     tools_name: _CommandName = "chain"
-    other_prefixes: _Words = tuple("!?$./+-%&=;>~")
+    other_prefixes: _Words = COMMON_PREFIXES
     imitation: Literal["consent", "everyone", "nobody"] = "consent"
     blocklist: _Words = ()
     retention_days: _Days | None = None

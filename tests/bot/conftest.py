@@ -5,9 +5,7 @@ import re
 
 import pytest
 
-from markovcord.plugin import cog
-from markovcord.service import writer
-from tests.bot.harness import SECRET, Scene
+from tests.bot.harness import SECRET, Scene, shorten_waits
 from tests.bot.processes import Site
 from tests.loopback import FakeDiscord, shim
 from tests.loopback.payloads import SUPPRESS_EMBEDS
@@ -21,7 +19,7 @@ async def fake(monkeypatch):
     async with FakeDiscord() as fake:
         shim.point_at(fake.port, monkeypatch.setattr)
         yield fake
-    assert not fake.unhandled
+    assert not fake.unhandled and not fake.deprecated
     for post in fake.posts:
         if not post.is_edit or "content" in post.payload:
             assert post.payload["allowed_mentions"] in ({"parse": []}, {"parse": [], "replied_user": False})
@@ -34,8 +32,7 @@ async def fake(monkeypatch):
 @pytest.fixture
 async def offline(fake, tmp_path, monkeypatch, caplog):
     """A server with one channel, and a bot in this process that has not started yet. Its waits are shortened."""
-    monkeypatch.setattr(cog, "CHORE_SECONDS", 0.05)
-    monkeypatch.setattr(writer, "RETRY_DELAY", 0.05)
+    shorten_waits(monkeypatch.setattr)
     caplog.set_level(logging.DEBUG, "markovcord")
     scene = Scene(fake, tmp_path / "data")
     yield scene

@@ -11,7 +11,9 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from markovcord.config import Config
+from markovcord.plugin import components, history, recheck
 from markovcord.plugin.standalone import Bot
+from markovcord.service import writer
 from tests.loopback import OWNER_ID, TOKEN, USER_ID, until
 from tests.sample import TEXTS
 
@@ -19,7 +21,9 @@ MEMBERS = [USER_ID + n for n in range(4)]
 SECRET = "Quillon"
 RUMOUR = f"we ban {SECRET} on friday"
 
-_WORK = "discord.py: on_", "CommandTree-invoker", "discord-ui-view-dispatch", "markovcord: "
+# How tasks' names begin.
+_HANDLERS = "discord.py: on_", "CommandTree-invoker", "discord-ui-view-dispatch", "discord-ui-dynamic-item"
+_BACKGROUND = "markovcord: "
 
 
 def stored(path: Path) -> list[str]:
@@ -50,16 +54,27 @@ def locked(path: Path):
         yield
 
 
-class Scene:
-    def __init__(self, fake, data: Path) -> None:
-        self.fake, self.data, self.bot = fake, data, None
-        self.guild = fake.add_guild()
-        self.channel = fake.add_channel(self.guild)
-        self.expects_errors = False
+def shorten_waits(assign) -> None:
+    """`assign` is `setattr`, or pytest's version of it."""
+    assign(components, "CHORE_SECONDS", 0.05)
+    assign(history, "REQUEST_WINDOW", 0)
+    assign(recheck, "PAGE_SECONDS", 0)
+    assign(recheck, "ROUND_SECONDS", 0.005)
+    assign(writer, "RETRY_DELAY", 0.05)
 
-    # The bot
 
-    async def start(self, *, wait: bool = True, make=None, **config) -> None:
+def _is_running(kinds: tuple[str, ...], but: str | None = None) -> bool:
+    names = [task.get_name() for task in asyncio.all_tasks()]
+    return any(name.startswith(kinds) and not (but and but in name) for name in names)
+
+
+class Runner:
+    """Starts and stops the bot in this process, and tells when it is idle."""
+
+    def __init__(self, data: Path) -> None:
+        self.data, self.bot = data, None
+
+    async def start(self, *, make=None, **config) -> None:
         config = Config(data_dir=self.data, **{"commands_per_minute": 0} | config)
         self.bot = make(config) if make else Bot(config, None, None)
         self.bot._connection.guild_ready_timeout = 0.05
@@ -67,15 +82,54 @@ class Scene:
         await self.bot.login(TOKEN)
         self._running = asyncio.create_task(self.bot.connect())
         await self.bot.wait_until_ready()
-        if wait:
-            await self.settle()
 
     async def stop(self) -> None:
         if bot := self.bot:
             self.bot = None
             await bot.close()
             await self._running
-            await until(lambda: not self.fake.connections)
+
+    @property
+    def service(self):
+        return self.bot.get_cog("Markovcord").service
+
+    async def handle_events(self) -> None:
+        """Wait for the listeners and commands that have started."""
+        await until(lambda: not _is_running(_HANDLERS))
+
+    async def finish_tasks(self, but: str | None = None) -> None:
+        """Wait for those, for background tasks other than the endless chores, and for the commit."""
+        await until(lambda: not _is_running((*_HANDLERS, _BACKGROUND), but))
+        for guild in self.bot.guilds:
+            await self.service.writer.flush(guild.id)
+
+    async def finish_work(self) -> None:
+        """Wait for the recheck too."""
+        await self.finish_tasks()
+        await until(lambda: self.bot.get_cog("Markovcord")._components.rechecker.is_idle)
+        await self.finish_tasks()
+
+
+class Scene(Runner):
+    """One server with one channel, as its members and its operator see it."""
+
+    def __init__(self, fake, data: Path) -> None:
+        super().__init__(data)
+        self.fake = fake
+        self.guild = fake.add_guild()
+        self.channel = fake.add_channel(self.guild)
+        self.expects_errors = False
+
+    # The bot
+
+    async def start(self, *, wait: bool = True, **options) -> None:
+        await super().start(**options)
+        if wait:
+            await self.settle()
+
+    async def stop(self) -> None:
+        await super().stop()
+        await until(lambda: not self.fake.connections)
 
     async def restart(self, **config) -> None:
         await self.stop()
@@ -87,21 +141,10 @@ class Scene:
         yield
         await self.start()
 
-    @property
-    def service(self):
-        return self.bot.get_cog("Markovcord").service
-
-    async def settle(self, *, but: str = "\0") -> None:
+    async def settle(self, *, but: str | None = None) -> None:
         """Wait until the bot has dealt with everything so far, `but` for work of that name, and has committed it."""
-
-        def is_idle() -> bool:
-            names = [task.get_name() for task in asyncio.all_tasks()]
-            return not any(name.startswith(_WORK) and but not in name for name in names)
-
         await self.fake.drain()
-        await until(is_idle)
-        for server in self.fake.guilds:
-            await self.service.writer.flush(server)
+        await self.finish_tasks(but)
 
     @asynccontextmanager
     async def holding(self, request: str, *, skip: int = 0):
@@ -135,7 +178,7 @@ class Scene:
         await self.settle()
         return ids
 
-    async def posts_after(self, action, *args, but: str = "\0", **options) -> list:
+    async def posts_after(self, action, *args, but: str | None = None, **options) -> list:
         before = len(self.fake.posts)
         action(*args, **options)
         await self.settle(but=but)
