@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovcord.plugin.permissions import Audience, is_public
+from markovcord.plugin.permissions import Audience, access_to, is_public, is_shared, lacking
 from markovcord.settings import Settings
 from tests.bot.harness import RUMOUR, SECRET
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, payloads
@@ -148,3 +148,52 @@ async def test_a_private_channel_makes_no_difference_to_any_answer_in_a_public_o
     await plant(scene, private)
     assert await answers() == without
     assert await is_heard(scene, private)
+
+
+async def test_where_the_bot_cannot_tell_who_is_present_no_channel_is_used(lively, fake):
+    staff = fake.add_channel(lively.guild, private=True)
+    await plant(lively, staff)
+    lounge = fake.add_channel(lively.guild)
+    fake.hide(lounge)
+    for command, options in [("markov", {"words": SECRET}), ("markov", {"channel": staff}), ("chain status", {})]:
+        (post,) = await lively.slash(command, lounge, **options)
+        assert SECRET not in post.content and "other channel" not in post.content
+    assert "View Channel" in (await lively.slash("markov", lounge, words="goose"))[0].content
+
+
+@pytest.mark.parametrize(("denied", "fields"), [(HISTORY, {}), (CONNECT, VOICE)], ids=["history", "voice"])
+async def test_a_channel_whose_history_is_closed_is_learned_and_used_only_after_learn_on(scene, fake, denied, fields):
+    channel = fake.add_channel(scene.guild, **fields)
+    await scene.chat(300, channel)
+    fake.set_overwrites(channel, overwrite(scene.guild, deny=denied), overwrite(BOT_ID, allow=denied))
+    scene.send(RUMOUR, channel)
+    answer = await scene.ask("!markov goose", channel)
+    assert "goose" not in answer and "not read its history" in answer and "`!chain learn on`" in answer
+    assert "goose" not in await scene.ask("!chain next the", channel) and len(scene.stored(channel)) == 300
+    assert "cannot read the history, and will now hear it" in await scene.admin("!chain learn on", channel)
+    scene.send(RUMOUR, channel)
+    assert "goose" in (await scene.ask("!markov goose", channel)).lower() and RUMOUR in scene.stored(channel)
+    assert "learned nothing" in await scene.ask("!markov goose")
+
+
+@pytest.mark.parametrize("padding", [0, 240])
+@pytest.mark.parametrize("origin", ["Guild - Mods", "Direct Messages"])
+async def test_an_exported_chat_is_routed_under_the_name_that_discord_gives_it(scene, fake, origin, padding):
+    staff = fake.add_channel(scene.guild, private=True)
+    id = staff if origin.startswith("Guild") else staff + 1
+    rows = f'AuthorID,Author,Date,Content,Attachments,Reactions\n"5","a","2024-05-01T10:00:00+00:00","{RUMOUR}","",""\n'
+    await scene.admin("!chain import", files={f"{origin} - staff{'é' * padding} [{id}].csv": rows.encode()})
+    assert scene.stored() == [] and scene.stored(staff) == ([RUMOUR] if id == staff else [])
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.tuples(*[grants] * 5), st.tuples(*[grants] * 5), overwrites, overwrites, st.booleans())
+def test_a_share_holds_only_while_all_who_could_read_still_can(granted, regranted, before, added, is_regranted):
+    old = build(granted, (before, {})).get_channel(100)
+    new = build(regranted if is_regranted else granted, (before | added, {})).get_channel(100)
+    shared = Settings(shared={"100": access_to(old)})
+    assert is_shared(shared, old)
+    if is_shared(shared, new):
+        for was, now in zip(every_possible_member(old.guild), every_possible_member(new.guild), strict=True):
+            is_demoted = was.guild_permissions.administrator and not now.guild_permissions.administrator
+            assert lacking(old, was) or not lacking(new, now) or is_demoted

@@ -1,9 +1,14 @@
 """Every command, by prefix and by slash."""
 
+import errno
+from typing import Annotated
+
 import pytest
 
+from markovcord.commands.declaration import command
+from markovcord.commands.parameters import Member, OnOff, Words
 from markovcord.commands.registry import COMMANDS
-from markovcord.plugin import output
+from markovcord.plugin import attachments, context, output
 from tests.bot.harness import MEMBERS, chat_log
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
@@ -16,43 +21,78 @@ FOR_ANYONE = {
     "poem": ("goose", {"words": "goose"}, "goose"),
     "next": ("--order 1 the", {"words": "the", "order": 1}, "- `goose`"),
     "odds": ("the goose is", {"text": "the goose is"}, "`the goose` → `is`"),
-    "who": ("the goose", {"text": "the goose"}, f"Sounds like: <@{USER_ID}>"),
-    "graph": ("--matrix goose", {"words": "goose", "matrix": True}, "I leave out"),
+    "who": ("the goose", {"text": "the goose"}, "no two members to compare"),
+    "graph": ("goose --matrix", {"words": "goose", "matrix": True}, "I leave out"),
     "sources": ("", {}, "That was made from"),
+    "guess": ("", {}, "To join"),
     "mimic": ("on", {"state": "on"}, "Others can now imitate you"),
     "optout": ("", {}, "is erased"),
     "optin": ("", {}, "I will learn"),
 }
-FOR_ADMINS = {
-    "train": ("", {}, "Finished"),
-    "chime": ("0.5%", {"percent": 0.5}, "0.5% of the messages"),
+FOR_MODERATORS = {
+    "mute": ("2 hours", {"length": "2h"}, "for 2 hours"),
+    "unmute": ("all", {"all": True}, "not muted in every channel"),
     "block": ("goose", {"word": "goose"}, "Blocked"),
     "unblock": ("goose", {"word": "goose"}, "Unblocked"),
-    "forget": ("server", {"server": True}, "This cannot be undone"),
+    "forget": ("", {}, "Name what to forget"),
+}
+FOR_ADMINS = {
+    "train": ("", {}, "Finished"),
+    "chime": ("0.5% every 5m", {"percent": 0.5, "every": "5m"}, "0.5% of the messages"),
     "export": ("", {}, "The word counts of 400 messages"),
     "import": ("undo", {"undo": True}, "no import to undo"),
     "learn": ("off all", {"state": "off", "all": True}, "Learning is off in every channel"),
+    "speak": ("off", {"state": "off"}, "I won't answer in <#"),
+    "mix": ("ON", {"state": "on"}, "always draw on"),
+    "share": ("on", {"state": "on"}, "Everyone in the server could then hear"),
+    "filter": ("off", {"state": "off"}, "slurs is off"),
+    "prefix": ("reset", {"text": "reset"}, "now start with `!`"),
+    "settings": ("", {}, "- 0.5%, at most once in 5 minutes: <#"),
 }
+EVERY_TOOL = FOR_ANYONE | FOR_MODERATORS | FOR_ADMINS
 
 
 @pytest.fixture(params=["prefix", "slash"])
 def use(request, lively):
     async def use(name, author):
-        arguments, options, _ = (FOR_ANYONE | FOR_ADMINS)[name]
+        arguments, options, _ = EVERY_TOOL[name]
         if request.param == "prefix":
             return await lively.ask(f"!chain {name} {arguments}", author=author)
-        return "\n".join(post.content for post in await lively.slash(f"chain {name}", author=author, **options))
+        posts = await lively.slash(f"chain {COMMANDS[name].slash or name}", author=author, **options)
+        return "\n".join(post.content for post in posts)
 
     return use
 
 
 async def test_every_tool_is_tested_here_and_synced(scene, fake):
     commands = {command["name"]: command for command in fake.commands}
-    tools = commands["chain"]["options"]
-    assert commands.keys() == {"markov", "chain"}
-    assert {tool["name"] for tool in tools} == COMMANDS.keys() == (FOR_ANYONE | FOR_ADMINS).keys()
+    assert commands.keys() == {"markov", "chain", "Markov reply", "Who does it sound like?"}
+    groups = [each for each in commands["chain"]["options"] if each["type"] == 2]
+    tools = [each for group in [commands["chain"], *groups] for each in group["options"] if each["type"] == 1]
+    assert len(tools) == len(EVERY_TOOL) and COMMANDS.keys() == {"markov", *EVERY_TOOL}
     options = [option for command in [commands["markov"], *tools] for option in command["options"]]
     assert all(5 < len(each["description"]) <= 100 for each in [*tools, *options])
+
+
+async def test_one_declaration_gives_every_form_of_a_command(offline, monkeypatch):
+    monkeypatch.setitem(COMMANDS, "honk", None)
+
+    @command("honk", "Honk at somebody", example="on")
+    async def honk(ctx, state: OnOff, member: Annotated[int | None, Member("At whom")] = None, words: Words = ""):
+        return repr((state, member, words))
+
+    await offline.start()
+    (by_slash,) = await offline.slash("chain honk", state="on", member=USER_ID, words="on <@5>")
+    assert by_slash.content == await offline.ask(f"!chain honk <@{USER_ID}> on on <@5>")
+    assert by_slash.content == repr((True, USER_ID, "on <@5>"))
+    assert "`!chain honk on|off [@member] [words]` Honk at somebody" in await offline.ask("!help more")
+    assert await offline.ask("!chain honk") == "Choose on or off. For example: `!chain honk on`"
+
+
+async def test_slash_options_are_never_read_as_other_options(lively):
+    (post,) = await lively.slash("markov", words=f"<@{MEMBERS[1]}> goose")
+    assert "goose" in post.content.lower() and "🎭" not in post.content
+    assert "The order is" not in (await lively.slash("chain next", words="--order 3"))[0].content
 
 
 async def test_anyone_may_use_the_members_tools(lively, use):
@@ -61,14 +101,29 @@ async def test_anyone_may_use_the_members_tools(lively, use):
         assert expected in await use(name, USER_ID)
 
 
-async def test_each_admin_tool_needs_manage_server(lively, fake, use):
+async def test_each_other_tool_needs_its_permission(lively, fake, use):
     before = lively.settings()
+    for name in FOR_MODERATORS:
+        assert (await use(name, USER_ID)).endswith(f"chain {name}` needs the Manage Messages permission.")
+    role = fake.add_role(lively.guild, USER_ID, permissions=Permission.MANAGE_MESSAGES)
     for name in FOR_ADMINS:
-        assert (await use(name, USER_ID)).endswith(f"chain {name}` needs the Manage Server permission.")
+        assert (await use(name, USER_ID)).endswith("` needs the Manage Server permission.")
+    assert "needs the Manage Server permission" in await lively.ask("!chain forget server")
     assert lively.settings() == before and lively.stored() == TEXTS[:400]
-    fake.add_role(lively.guild, USER_ID, permissions=Permission.MANAGE_SERVER)
-    for name, (_, _, expected) in FOR_ADMINS.items():
+    for name, (_, _, expected) in FOR_MODERATORS.items():
         assert expected in await use(name, USER_ID)
+    fake.set_role(lively.guild, role, Permission.MANAGE_SERVER)
+    for name, (_, _, expected) in (FOR_MODERATORS | FOR_ADMINS).items():
+        assert expected in await use(name, USER_ID)
+
+
+async def test_the_help_is_easy_to_find_and_fits_a_phone(scene):
+    page = await scene.ask("!help")
+    assert page == await scene.ask(f"<@{BOT_ID}> help") == await scene.ask("!chain")
+    assert page.startswith("`!markov") and len(page.splitlines()) <= 12 and len(page) < 750
+    assert all(name in page for name in COMMANDS)
+    assert "wildcard" in await scene.ask("!help block") and "chain share on|off" in await scene.ask("!help admin")
+    assert "`/chain settings speak on|off" in (await scene.slash("chain help", topic="admin"))[0].content
 
 
 async def test_personal_slash_commands_answer_the_member_alone(lively):
@@ -108,7 +163,16 @@ async def test_mistakes_get_advice(lively):
         "mimic": "`!chain mimic on`",
         "forget me": "Name what to forget",
         "forget <@9999999999999999999>": "Name what to forget",
-        "block ...": "Give a word",
+        "block ...": "needs a letter",
+        "block a*": "blocks too much",
+        "mute 30": "`!chain mute 30m`",
+        "mute 999w": "`!chain mute 30m`",
+        "chime 5 every": "Give a time",
+        "chime 5 every 1s": "at most once in 30 seconds",
+        "mix more": "auto or on or off",
+        "prefix two words": "no spaces",
+        "learn on <@&5>": "no such role",
+        "forget https://discord.com/channels/1/2/3": "Name what to forget",
         "unblock goose": "has not blocked",
         "import": "Attach",
     }.items():
@@ -172,16 +236,16 @@ async def test_only_the_admin_who_asked_can_confirm(lively, fake):
     (question,) = await lively.slash("chain forget", author=OWNER_ID, channel=lively.channel)
     for other in MEMBERS[:2]:
         (refusal,) = await lively.posts_after(fake.press, question.id, "Erase", author=other)
-        assert refusal.only_for == other and "Only the admin" in refusal.content
+        assert refusal.only_for == other and "Only the one who asked" in refusal.content
     (answer,) = await lively.posts_after(fake.press, question.id, "Cancel", author=OWNER_ID)
-    assert "Nothing was erased" in answer.content and not fake.bot_messages[question.id]["components"]
+    assert "Nothing was changed" in answer.content and not fake.bot_messages[question.id]["components"]
     assert lively.stored() == TEXTS[:400]
 
 
 async def test_an_unanswered_confirmation_lapses(lively, fake, monkeypatch):
-    monkeypatch.setattr(output, "CONFIRM_SECONDS", 0.5)
+    monkeypatch.setattr(context, "CONFIRM_SECONDS", 0.5)
     await lively.admin("!chain forget server")
-    await until(lambda: "nothing was erased" in fake.posts[-1].content)
+    await until(lambda: "nothing was changed" in fake.posts[-1].content)
     assert not fake.bot_messages[fake.posts[-1].id]["components"] and lively.stored() == TEXTS[:400]
 
 
@@ -199,3 +263,54 @@ async def test_another_prefix(offline):
     assert await offline.ask("!markov") == ""
     assert "`m.chain poem [words]`" in await offline.ask("m.chain")
     assert offline.stored() == TEXTS[:100]
+
+
+async def test_a_button_from_before_a_restart_says_that_it_has_expired(lively, fake):
+    await lively.admin("!chain forget server")
+    question = fake.posts[-1].id
+    await lively.restart()
+    (answer,) = await lively.press(question, "Erase", author=OWNER_ID)
+    assert "expired" in answer.content and answer.only_for == OWNER_ID and lively.stored() == TEXTS[:400]
+
+
+async def test_a_confirmation_needs_the_permission_when_it_is_pressed(lively, fake):
+    role = fake.add_role(lively.guild, USER_ID, permissions=Permission.MANAGE_SERVER)
+    await lively.ask("!chain forget server")
+    fake.set_role(lively.guild, role, 0)
+    assert "needs the Manage Server" in (await lively.press(fake.posts[-1].id, "Erase"))[-1].content
+    assert lively.stored() == TEXTS[:400]
+
+
+async def test_an_answer_that_automod_refuses_gets_a_notice(lively, fake):
+    await lively.admin("!chain chime 100")
+    fake.automod = {"goose"}
+    assert "AutoMod" in await lively.ask("!markov goose")
+    assert await lively.ask("goose") == ""
+
+
+async def test_training_where_the_bot_cannot_read_names_the_permission(scene, fake):
+    fake.hide(scene.channel)
+    await scene.admin("!chain learn on")
+    (post,) = await scene.slash("chain train", author=OWNER_ID)
+    assert "View Channel" in post.content and "started" not in post.content
+
+
+async def test_a_download_may_take_long_but_not_stall(scene, fake, monkeypatch):
+    timeouts, session = [], attachments.aiohttp.ClientSession
+    monkeypatch.setattr(
+        attachments.aiohttp, "ClientSession", lambda **kw: timeouts.append(kw["timeout"]) or session(**kw)
+    )
+    assert "Learned 1 message" in await scene.admin("!chain import", files={"log.txt": b"honk honk"})
+    assert timeouts[0].total is None
+    fake.download_seconds = 1
+    monkeypatch.setattr(attachments, "STALL_SECONDS", 0.05)
+    assert "could not download" in await scene.admin("!chain import", files={"more.txt": b"honk"})
+
+
+async def test_a_full_temporary_folder_is_named(scene, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(attachments, "TemporaryDirectory", full)
+    answer = await scene.admin("!chain import", files={"log.txt": b"honk honk"})
+    assert "temporary folder: No space left" in answer

@@ -41,3 +41,14 @@ def test_it_simulates_a_text_of_ones_own(cli, write):
 def test_erasing_needs_a_yes(cli):
     out = cli("chat", stdin="!chain forget server\nno\n!chain status\n!chain forget server\nyes\n!chain status\n").out
     assert out.index("learned 996 messages") < out.index("learned 0 messages")
+
+
+def test_what_has_buttons_in_discord_is_typed(cli):
+    first, second, *game = cli("chat --rng-seed 1", stdin="!markov goose\n!again\n!chain guess\n1\n").out.splitlines()
+    assert "goose" in first.lower() and "goose" in second.lower() and first != second
+    assert "4. " in game[2] and "in the voice of @" in game[4] and "got it" in game[6]
+
+
+def test_a_path_may_hold_spaces(cli, write):
+    write("my notes.txt", "to be or not to be")
+    assert "Learned 1 message" in cli("chat", stdin="!chain import my notes.txt #chat\n").out

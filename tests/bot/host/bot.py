@@ -52,7 +52,7 @@ async def traces(ctx):
     found = {
         "cogs": len(bot.cogs),
         "listeners": sum(map(len, bot.extra_events.values())),
-        "connections": sum("_connection_worker" in thread.name for thread in threading.enumerate()),
+        "connections": sum(thread.name.startswith("store") for thread in threading.enumerate()),
         "logging": sum(len(logger.handlers) for logger in loggers) + (logging.getLogger().level != logging.WARNING),
         "handlers": type(bot.help_command) is not commands.DefaultHelpCommand or "on_error" in vars(bot.tree),
     }
