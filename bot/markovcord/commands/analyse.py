@@ -28,29 +28,34 @@ async def next_words(ctx: CommandContext, words: Words = "", order: Order = 2) -
         ctx.service,
         ctx.view.scope(),
         words,
-        lambda chain: predict(chain, words, order=order, top=_TOP, discreet=ctx.has_others),
+        lambda chain: predict(chain, words, order=order, top=_TOP, discreet=ctx.has_others, bounded=True),
     )
-    lines = _options("After that" if words else "Messages start with", found.next, "the end")
-    lines += _options("Before it", found.previous, "the start")
-    return "\n".join([*(lines or ["I have too little on that to say."]), *_small_print(ctx)])
+    lines = _options("After that" if words else "Messages start with", found.next, "the end", found.estimated)
+    lines += _options("Before it", found.previous, "the start", found.estimated)
+    return "\n".join(
+        [*(lines or ["I have too little on that to say."]), *_small_print(ctx.has_others, found.estimated)]
+    )
 
 
 @command("odds", "How likely I am to say that", example="good morning", details=_ORDERS)
 async def text_odds(ctx: CommandContext, text: Judged = "", order: Order = 2) -> str:
     text = _text_to_judge(ctx, "odds", text)
     found = await ask(
-        ctx.service, ctx.view.scope(), text, lambda chain: odds(chain, text, order=order, discreet=ctx.has_others)
+        ctx.service,
+        ctx.view.scope(),
+        text,
+        lambda chain: odds(chain, text, order=order, discreet=ctx.has_others, bounded=True),
     )
     if found.log10 is not None:
-        verdict = f"The chance that I say exactly that is {one_in(found.log10)}."
-    elif ctx.has_others:
+        verdict = f"The chance that I say exactly that is {'about ' if found.estimated else ''}{one_in(found.log10)}."
+    elif ctx.has_others or found.estimated:
         verdict = "I can't put a number on that: some steps are unknown, or too rare to show."
     else:
         verdict = "I would never say that: I have not seen some of its steps."
-    steps = [_step(step, ctx.has_others) for step in found.steps[:_MOST_STEPS]]
+    steps = [_step(step, ctx.has_others, found.estimated) for step in found.steps[:_MOST_STEPS]]
     if len(found.steps) > _MOST_STEPS:
         steps.append("…")
-    return "\n".join([verdict, *steps])
+    return "\n".join([verdict, *steps, *_small_print(is_estimate=found.estimated)])
 
 
 @command(
@@ -67,7 +72,9 @@ async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> 
         return member == ctx.member or ctx.service.policy.may_imitate(settings, member)
 
     everywhere = replace(view.scope(), home=None, mix="on")
-    guess = await ask(ctx.service, everywhere, text, lambda chain: who(chain, text, order=order, may_name=may_name))
+    guess = await ask(
+        ctx.service, everywhere, text, lambda chain: who(chain, text, order=order, may_name=may_name, bounded=True)
+    )
     if not guess.stores:
         return "I don't know any of those words."
     members = [f"{view.member_label(member)} {percent(chance)}" for member, chance in guess.members[:3]]
@@ -77,7 +84,7 @@ async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> 
         lines.append(f"Would fit in: {', '.join(channels)}")
     if ctx.service.config.imitation == "consent":
         lines.append(f"{SMALL}I compare you and those who said {hint(ctx, 'mimic on')}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_small_print(is_estimate=guess.estimated)])
 
 
 @command("graph", "A picture of the chain", details=f"`--matrix` draws a table of probabilities. {_ORDERS}")
@@ -93,13 +100,13 @@ async def graph(
         ctx.service,
         ctx.view.scope(),
         words,
-        lambda chain: surroundings(chain, words, order=order, discreet=ctx.has_others),
+        lambda chain: surroundings(chain, words, order=order, discreet=ctx.has_others, bounded=True),
     )
     if not diagram.arrows:
         raise Refusal("I have too little on that to draw. Try a commoner word.")
     async with ctx.service.drawing:
         picture = await asyncio.to_thread(draw_matrix if matrix else draw_graph, diagram, "png")
-    await ctx.send("\n".join(_small_print(ctx)), Upload("chain.png", BytesIO(picture)))
+    await ctx.send("\n".join(_small_print(is_discreet=ctx.has_others)), Upload("chain.png", BytesIO(picture)))
 
 
 def _text_to_judge(ctx: CommandContext, name: str, typed: str) -> str:
@@ -110,23 +117,32 @@ def _text_to_judge(ctx: CommandContext, name: str, typed: str) -> str:
     return text
 
 
-def _small_print(ctx: CommandContext) -> list[str]:
-    return [f"{SMALL}I leave out whatever only one message says."] if ctx.has_others else []
+def _small_print(is_discreet: bool = False, is_estimate: bool = False) -> list[str]:
+    notes = []
+    if is_estimate:
+        notes.append("Estimated from a sample.")
+    if is_discreet:
+        notes.append("I leave out whatever only one message says.")
+    return [SMALL + " ".join(notes)] if notes else []
 
 
-def _options(title: str, options: list[Option], edge: str) -> list[str]:
+def _count(number: int, is_estimate: bool) -> str:
+    return f"≈{number:,}" if is_estimate else f"{number:,}"  # Discord takes two tildes for a strikethrough.
+
+
+def _options(title: str, options: list[Option], edge: str, is_estimate: bool) -> list[str]:
     lines = [
-        f"- {code(option.word) if option.word else edge} {percent(option.probability)} ({option.count:,})"
-        for option in options[:_MOST_SHOWN]
+        f"- {code(each.word) if each.word else edge} {percent(each.probability)} ({_count(each.count, is_estimate)})"
+        for each in options[:_MOST_SHOWN]
     ]
     if len(options) > _MOST_SHOWN:
-        lines.append(f"- and {len(options) - _MOST_SHOWN:,} more, tied at {options[-1].count:,}")
+        lines.append(f"- and {len(options) - _MOST_SHOWN:,} more, tied at {_count(options[-1].count, is_estimate)}")
     return [f"{title}:", *lines] if lines else []
 
 
-def _step(step: Transition, is_discreet: bool) -> str:
+def _step(step: Transition, is_discreet: bool, is_estimate: bool) -> str:
     words = " ".join(filter(None, step.after))
-    result = f"{step.count:,} of {step.total:,} ({percent(step.probability)})"
+    result = f"{_count(step.count, is_estimate)} of {_count(step.total, is_estimate)} ({percent(step.probability)})"
     if not step.count:
-        result = "unknown or too rare" if is_discreet else "never"
+        result = "unknown or too rare" if is_discreet or is_estimate else "never"
     return f"- {code(words) if words else 'start'} → {code(step.word) if step.word else 'end'}: {result}"

@@ -109,7 +109,7 @@ async def _typical_sentence(ctx: CommandContext, secret: Author, players: list[A
         best, best_chance = Reply(None), 0.5
         for _ in range(_SENTENCES):
             if sentence := reply(voice, "", ctx.service.rng, options):
-                verdict = who(everyone, str(sentence), order=1, may_name=players.__contains__)
+                verdict = who(everyone, str(sentence), order=1, may_name=players.__contains__, bounded=True)
                 if (chance := dict(verdict.members).get(secret, 0)) > best_chance:
                     best, best_chance = sentence, chance
         return best

@@ -71,7 +71,8 @@ def _require_moderator_of(ctx: CommandContext, where: Selection, name: str) -> N
     "block",
     "Never learn or say these",
     permission=Permission.MODERATE,
-    details="Disguised spellings are caught too. With no words, it sends you the list.",
+    details="Commas part the entries, `*` is a wildcard, and disguised spellings are caught too. "
+    "With no words, it sends you the list.",
     is_personal=True,
     current=lambda ctx: {f"{len(ctx.settings.blocked):,} on the list": []},
 )

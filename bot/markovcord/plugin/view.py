@@ -16,7 +16,7 @@ from markovcord.plugin.gating import gated_channels, member_role
 from markovcord.plugin.history import NO_INTENT
 from markovcord.plugin.messages import parent_channel_of
 from markovcord.plugin.tasks import DISCORD_ERRORS
-from markovcord.service.importing import UNKNOWN_PLACE
+from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import Access
 from wordchain.generate.replies import Source
 from wordchain.message import Author, Message
@@ -163,7 +163,7 @@ class DiscordView(ServerView):
             raise Refusal("Discord would not tell me the players' names. Try again.") from None
 
     def cite(self, channel: int, message: Message) -> str | None:
-        if message.id is None or message.thread == UNKNOWN_PLACE:
+        if message.id is None or message.thread == ANY_CHANNEL:
             return None
         return f"https://discord.com/channels/{self.server}/{message.thread or channel}/{message.id}"
 
