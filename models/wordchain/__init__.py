@@ -1,7 +1,8 @@
-"""Second-order word chains in SQLite that can forget. Start with `Model`."""
+"""Word chains in SQLite that can forget. Start with `Model`."""
 
 from wordchain.errors import InputError, StoreError, WordchainError
+from wordchain.generate.replies import Reply
 from wordchain.message import Message
-from wordchain.model import Model
+from wordchain.model import Mix, Model, mix
 
-__all__ = ["InputError", "Message", "Model", "StoreError", "WordchainError"]
+__all__ = ["InputError", "Message", "Mix", "Model", "Reply", "StoreError", "WordchainError", "mix"]

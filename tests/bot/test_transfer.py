@@ -1,15 +1,22 @@
 """`!chain export` and `!chain import`."""
 
+import asyncio
+import gzip
 import json
+import threading
+from contextlib import contextmanager
 
 import markovify
 import pytest
 
 from markovcord.commands import transfer
 from markovcord.plugin.context import DiscordContext
+from markovcord.service import exporting
+from markovcord.service.heavy_work import LARGE_AT_ONCE, HeavyWork
 from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
-from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite
+from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
+from wordchain.importing import StagedImport
 
 
 def files_of(posts):
@@ -149,3 +156,126 @@ async def test_a_failed_download(scene, fake):
     scene.send("!chain import", author=OWNER_ID, files={"log.json": json.dumps([{"message": "honk"}]).encode()})
     (post,) = await scene.posts_after(fake.blobs.clear)
     assert "could not download" in post.content
+
+
+async def test_a_csv_that_discord_renamed_stays_in_its_channel(scene, fake):
+    staff = fake.add_channel(scene.guild, private=True)
+    log = f"AuthorID,Author,Date,Content\n42,u1,,{RUMOUR}\n".encode()
+    await scene.admin("!chain import", files={f"{'Long name ' * 20}- Mods - staff [{staff}].csv": log})
+    assert scene.stored() == [] and scene.stored(staff) == [RUMOUR]
+    direct = f"Direct Messages - Private - {'long name ' * 20}[725000000000000052].csv"
+    assert "Skipped 1 direct messages" in await scene.admin(f"!chain import <#{scene.channel}>", files={direct: log})
+
+
+@pytest.fixture
+def held_up(monkeypatch):
+    """Holds a function back, on its thread, for as long as a block lasts. Gives a test for whether it is waiting."""
+
+    @contextmanager
+    def hold(owner, name, when=lambda *_: True):
+        original, is_waiting, is_released = getattr(owner, name), threading.Event(), threading.Event()
+
+        def held(*arguments, **options):
+            result = original(*arguments, **options)
+            if when(*arguments):
+                is_waiting.set()
+                is_released.wait(30)
+            return result
+
+        monkeypatch.setattr(owner, name, held)
+        try:
+            yield is_waiting.is_set
+        finally:
+            is_released.set()
+
+    return hold
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+@pytest.mark.parametrize("event", ["delete", "edit", "channel"])
+@pytest.mark.parametrize("is_copy", [True, False])
+async def test_a_delete_or_an_edit_wins_over_an_import(scene, fake, held_up, when, event, is_copy):
+    origin = fake.add_channel(scene.guild, private=True)  # Not learned, so the id is never stored.
+    id = scene.send(RUMOUR, origin)
+    log = chat_log({"content": RUMOUR, "id": str(id), "channel": str(origin)})
+
+    async def retract():
+        {
+            "delete": lambda: fake.delete(origin, id),
+            "edit": lambda: fake.edit(origin, id, "never mind"),
+            "channel": lambda: fake.delete_channel(origin),
+        }[event]()
+        await until(lambda: scene.service.journal.last_erased(scene.guild, origin))
+
+    await scene.chat(5)
+    if when == "before":
+        await retract()
+    with held_up(StagedImport, "read") as is_waiting:
+        destination = f"<#{scene.channel}>" if is_copy else ""
+        scene.send(f"!chain import {destination}", author=OWNER_ID, files={"log.jsonl": log})
+        await until(is_waiting)
+        if when == "during":
+            await retract()
+    assert not await scene.is_on_disk()
+    assert event != "channel" or not scene.path(origin).exists()
+
+
+async def test_undo_takes_a_message_that_was_edited_since(scene, fake):
+    id = scene.send("first thoughts", announce=False)
+    await scene.chat(5)
+    await scene.admin("!chain import", files={"log.jsonl": chat_log({"content": "first thoughts", "id": str(id)})})
+    await scene.posts_after(fake.edit, scene.channel, id, RUMOUR)
+    await scene.admin("!chain import undo")
+    assert await scene.is_gone() and scene.stored() == TEXTS[:5]
+
+
+async def test_an_export_from_before_an_opt_out_or_of_held_text_is_refused(lively):
+    lively.send(RUMOUR)
+    export = files_of(await lively.slash("chain export", author=OWNER_ID))
+    assert "still holds" in await lively.admin("!chain import", files=export)
+    await lively.ask("!chain optout")
+    await lively.forget("server")
+    assert "opted out" in await lively.admin("!chain import", files=export)
+    assert not await lively.is_on_disk()
+
+
+async def test_an_opt_out_during_an_export(lively, fake, held_up):
+    lively.send(RUMOUR)
+    await lively.settle()
+    with held_up(exporting, "write_export_parts") as is_waiting:
+        fake.slash(lively.channel, "chain export", author=OWNER_ID)
+        await until(is_waiting)
+        lively.send("!chain optout")
+        await until(lambda: lively.service.settings.get(lively.guild).opted_out)
+    await lively.settle()
+    (blob,) = files_of(fake.posts).values()
+    assert SECRET not in exported(blob)[lively.channel]
+
+
+async def test_one_servers_import_does_not_hold_up_anothers_export(lively, fake, held_up):
+    other = fake.add_channel(fake.add_guild())
+    await lively.chat(5, other)
+    with held_up(StagedImport, "read") as is_waiting:
+        lively.send("!chain import", author=OWNER_ID, files={"a.gz": gzip.compress(b"a line")})
+        await until(is_waiting)
+        fake.slash(other, "chain export", author=OWNER_ID)
+        await until(lambda: files_of(fake.posts))
+        assert "a line" not in lively.stored()
+    await lively.settle()
+    assert "a line" in lively.stored()
+
+
+async def test_large_jobs_are_few_at_once_and_small_ones_pass_them():
+    work, running, release = HeavyWork(), [], asyncio.Event()
+
+    async def job(server, is_large):
+        async with work.turn(server, is_large=is_large):
+            running.append(server)
+            await release.wait()
+
+    large = [0, 0, *range(1, LARGE_AT_ONCE + 1)]
+    jobs = asyncio.gather(*(job(server, True) for server in large), job(99, False))
+    await until(lambda: 99 in running)
+    assert running == [*range(LARGE_AT_ONCE), 99]
+    release.set()
+    await jobs

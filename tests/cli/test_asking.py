@@ -69,7 +69,7 @@ def test_who_poem_graph_and_evaluate(chatty):
         ("graph zyzzyva", "never seen"),
         ("say --server 5", "server 5"),
         ("say --member nobody", "0 messages learned from nobody"),
-        ("say --order 3", "--order"),
+        ("say --order 4", "--order"),
         ("odds", "1 to 200 words"),
         ("learn missing.txt", "missing.txt"),
         ("forget", "--yes"),
@@ -90,3 +90,21 @@ def test_the_operators_blocklist_holds_everywhere(chatty, write):
     Path("config.yaml").unlink()
     chatty("learn model.zip --data-dir other")
     assert chatty("say goose --json --data-dir other").json["unknown"] == ["goose"]
+
+
+def test_a_start_and_limits_are_kept(chatty):
+    lines = chatty("say goose --start the --min-words 6 --max-words 12 --max-chars 60 -n 10").out.splitlines()
+    assert len(lines) == 10
+    for line in lines:
+        assert line.lower().startswith("the ") and "goose" in line.lower()
+        assert 6 <= len(line.split()) <= 12 and len(line) <= 60
+    assert chatty("say --order 3 --json").json["order"] == 3
+    assert all(len(line) <= 30 for line in chatty("poem moon --max-chars 30").out.splitlines())
+    code, out, err = chatty("say --min-words 20 --max-chars 10")
+    assert (code, out) == (1, "") and "Loosen" in err
+    assert "no limits" in chatty("say --raw --max-chars 20").err
+
+
+def test_a_misspelt_word_is_noted(chatty):
+    assert chatty("say mooon --json").json["corrected"] == {"mooon": "moon"}
+    assert "Took mooon for moon" in chatty("say mooon").err

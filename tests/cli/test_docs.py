@@ -18,7 +18,7 @@ def page(name):
 
 def test_every_command_is_documented():
     assert [name for name in app.commands if f"| `{name}" not in page("command-line.md")] == []
-    assert [name for name in COMMANDS if f"`!chain {name}" not in page("discord.md")] == []
+    assert [name for name in COMMANDS if not re.search(rf"`!(chain )?{name}", page("discord.md"))] == []
 
 
 @pytest.mark.parametrize("path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)

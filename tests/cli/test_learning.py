@@ -1,9 +1,12 @@
+import shutil
 import zipfile
 from pathlib import Path
 
 import markovify
+import pytest
 
-from tests.sample import CHAT
+from tests.formats.support import write_folder
+from tests.sample import CHAT, TEXTS
 from wordchain.storage import index
 
 LOG = [
@@ -113,3 +116,153 @@ def test_a_file_that_takes_several_transactions_is_counted_exactly(cli, write, m
     report = cli("learn log.jsonl --json").json
     assert (report["learned"], report["skipped"]) == (11_000, {"already learned": 5000})
     assert cli("check").code == 0
+
+
+def test_a_folder_gets_one_summary_and_the_paths_that_failed(cli):
+    files = {"a/1.csv": "Content\nthe ferry is late\n", "b/1.csv": "", "c/1.csv": "a,b\n1,2\n", "d/1.txt": "soup"}
+    write_folder(Path("logs"), files)
+    code, out, err = cli("learn logs")
+    assert code == 1
+    assert out.startswith("logs: learned 2 messages from 2 of 4 files, and 1 could not be read.\n")
+    assert "Skipped 1 empty files" in out
+    assert err.startswith(f"markovcord: {Path('logs/c/1.csv')}, line 1: no column") and err.count("\n") == 1
+    Path("logs/c/1.csv").unlink()
+    assert cli("learn logs").code == 0
+
+
+BLANK = {"guild": {"id": "1"}, "channel": {"id": "2"}, "messages": [{"content": "", "author": {"id": "3"}}]}
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({}, "It is empty"),
+        ({"2024-03-04": "the ferry is late"}, "no suffix"),
+        ({"a.txt": " \n"}, "empty files"),
+        ({"a.json": BLANK}, "Message Content intent"),
+        ({"a.json": []}, "no messages"),
+        ({"a.txt": "https://example.com"}, "nothing but links"),
+        ({"a.txt": "word " * 1000}, "prose"),
+    ],
+)
+def test_learning_nothing_fails_and_says_why(cli, files, why):
+    Path("logs").mkdir()
+    write_folder(Path("logs"), files)
+    for line in ("learn logs", "learn logs --json"):
+        code, _, err = cli(line)
+        assert code == 1 and why in err
+
+
+def test_an_ambiguous_import_name_is_refused(cli):
+    write_folder(Path("logs"), {"a/1.txt": "the ferry is late", "b/1.txt": "the soup is cold"})
+    cli("learn logs")
+    code, _, err = cli("forget --import 1.txt")
+    assert code == 1 and "logs/a/1.txt" in err and "logs/b/1.txt" in err
+    assert size(cli) == 2
+    assert cli("forget --import a/1.txt").code == 0
+    assert cli("say --raw").out == "the soup is cold\n"
+
+
+def test_a_bridge_is_pointed_out_and_can_be_left_out(cli, write):
+    people = [{"content": f"line {n}", "author": {"id": 100 + n % 16, "name": f"u{n % 16}"}} for n in range(80)]
+    relayed = [{"content": f"[telegram] {n}", "author": {"id": 7, "name": "Relay Bot"}} for n in range(20)]
+    write("log.jsonl", *people, *relayed)
+    assert "--skip-author 'Relay Bot'" in cli("learn log.jsonl --channel all").out
+    out = cli("learn log.jsonl --channel people --skip-author", "relay bot").out
+    assert "learned 80 messages" in out and "--skip-author" not in out
+    assert cli("learn log.jsonl --channel two --author U1 --author 102 --json").json["learned"] == 10
+    code, _, err = cli("learn log.jsonl --channel none --author u99")
+    assert code == 1 and "No author is called u99" in err
+
+
+def test_a_log_that_has_grown_adds_only_its_new_lines(cli, write):
+    lines = ["[09:15] <odile> lol", "[09:16] <tobiah> the ferry is late"]
+    write("irc.log", *lines)
+    cli("learn irc.log")
+    write("irc.log", *lines, "[09:17] <odile> lol")
+    report = cli("learn irc.log --json").json
+    assert (report["learned"], report["skipped"]) == (1, {"already imported": 2})
+    write("irc.log", "[10:17] <odile> lol", "[10:18] <odile> another day")
+    assert cli("learn irc.log --json").json["learned"] >= 1
+
+
+OLD_EXPORT = ["AuthorID;Author;Date;Content;", '"9";"odile#0001";"04-Mar-19 09:15 AM";"the ferry is late again";']
+
+
+@pytest.mark.parametrize("date", ["04-Mar-19 09:15 AM", "04/03/2019 09:15"])
+def test_an_erased_member_stays_out_of_a_later_export(cli, write, date):
+    rows = [row.replace("04-Mar-19 09:15 AM", date) for row in OLD_EXPORT]
+    write("old.csv", *rows)
+    cli("learn old.csv")
+    cli("forget --member 9")
+    write("later.csv", *rows, f'"10";"tobiah#0002";"{date}";"the soup is cold";')
+    assert cli("learn later.csv --json").json["learned"] == 1
+
+
+def test_an_import_whose_dates_went_unread_is_still_known(cli, write):
+    write("old.csv", *(row.replace("04-Mar-19 09:15 AM", "unread") for row in OLD_EXPORT))
+    cli("learn old.csv")
+    write("old.csv", *OLD_EXPORT)
+    assert cli("learn old.csv --json").json["skipped"] == {"already imported": 1}
+
+
+def test_the_digest_of_release_0_1_is_kept(cli, write):
+    write("log.jsonl", *LOG)
+    assert cli("learn log.jsonl --json").json["import"] == "8919e818"
+
+
+@pytest.mark.parametrize("erasure", ["--member 11 --optout", "--member 11", "--message 101", "--member 11 --channel 1"])
+def test_an_export_from_before_an_erasure_is_refused(cli, write, erasure):
+    write("log.jsonl", *LOG)
+    cli("learn log.jsonl --server 9")
+    cli("export --server 9 -o before.zip")
+    cli(f"forget --server 9 {erasure}")
+    cli("export --server 9 -o after.zip")
+    cli("forget --server 9 --yes")
+    for destination in ("--server 9", "--server 8 --channel 3"):
+        code, _, err = cli(f"learn before.zip {destination}")
+        assert code == 1 and "Since this export was made" in err
+    assert cli("learn after.zip --server 9 --json").json["learned"] == 1
+
+
+@pytest.mark.parametrize("held", [range(300), range(900), range(30), range(150, 450)], ids=str)
+def test_an_export_of_text_that_the_channel_holds_is_refused(cli, write, held):
+    write("some.txt", *TEXTS[:300])
+    write("held.txt", *(TEXTS[n] for n in held))
+    write("other.txt", *TEXTS[300:])
+    for name in ("some", "held", "other"):
+        cli(f"learn {name}.txt --channel {name}")
+    cli("export --channel some -o some.zip")
+    code, _, err = cli("learn some.zip --channel held")
+    assert code == 1 and "still holds" in err
+    assert size(cli, "--channel held") == len(held)
+    assert cli("learn some.zip --channel other --json").json["learned"] == 300
+
+
+def test_check_finds_opt_outs_that_a_restored_store_has_missed(cli, write):
+    write("log.jsonl", *LOG)
+    cli("learn log.jsonl")
+    cli("backup old")
+    cli("forget --member 11 --optout")
+    shutil.copy("old/0/0.sqlite3", "data/0")
+    code, _, err = cli("check")
+    assert code == 1 and "opt-outs are not applied" in err
+    assert "repaired" in cli("check --repair").out
+    assert (cli("check").code, size(cli)) == (0, 1)
+    shutil.copy("old/0/0.sqlite3", "data/0")
+    assert cli("export -o model.zip").out.startswith("Exported 1 message")
+
+
+@pytest.mark.parametrize("damage", [{"blocked": [1]}, {"erasures": ["role  42"]}])
+def test_check_names_damaged_settings(chatty, write, damage):
+    write("data/0/settings.json", {"version": 1, **damage})
+    code, _, err = chatty("check")
+    assert code == 1 and "settings.json: the settings file is damaged" in err
+
+
+def test_a_backup_remembers_what_was_deleted(cli, write):
+    write("log.jsonl", *LOG)
+    cli("learn log.jsonl")
+    cli("forget --message 101")
+    cli("backup copy")
+    assert cli("learn log.jsonl --data-dir copy --channel 5 --json").json["learned"] == 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from wordchain.errors import InputError
-from wordchain.formats import Batch, Mode, Origin, read
+from wordchain.formats import Batch, Mode, Origin, Reading, read
 from wordchain.message import Message
 
 
@@ -57,8 +57,8 @@ def write_zip(path: Path, files: Mapping[str, object]) -> Path:
 
 
 def load(path: Path, mode: Mode = "lines") -> Result:
-    skipped = Counter[str]()
-    return Result(list(read(path, mode=mode, skipped=skipped)), skipped)
+    reading = Reading(mode)
+    return Result(list(read(path, reading)), reading.skipped)
 
 
 def refusal(path: Path) -> str:

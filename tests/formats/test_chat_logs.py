@@ -104,7 +104,10 @@ def test_json_cut_anywhere_is_refused(tmp_path: Path) -> None:
             f'"43","u2","{ISO_NOON}","Joined the server.","",""\r\n',
             Message('a, "b"\nc', 42, None, NOON),
         ),
-        ('Author;Date;Content;Attachments;\n"u1#0001";"05-Dec-19 10:20 AM";"a; b";"";\n', Message("a; b", "u1#0001")),
+        (
+            'Author;Date;Content;Attachments;\n"u1#0001";"05-Dec-19 10:20 AM";"a; b";"";\n',
+            Message("a; b", "u1#0001", None, 1_575_541_200),
+        ),
         ("\ufeffChat log\n\n CONTENT \tauthor id\n\t\nhi\t42\n", Message("hi", 42)),
     ],
 )
@@ -150,3 +153,40 @@ def test_a_column_of_ids_is_read_as_each_id_alone_would_be(tmp_path):
     for ids, expected in [(["7", "08"], [7, 8]), (["0", "9" * 19], [None, None]), ([7, True, "8"], [7, None, 8])]:
         lines = "\n".join(json.dumps({"content": "hi", "id": id}) for id in ids)
         assert [message.id for message in load(write(tmp_path / "a.jsonl", lines)).messages] == expected
+
+
+@pytest.mark.parametrize("ending", ["", "_part_2", "_2024-01-01_to_2024-02-01", "_1"])
+def test_a_csv_that_discord_renamed(tmp_path, ending):
+    log = "AuthorID,Author,Date,Content\n42,u1,,hi\n"
+    staff = write(tmp_path / f"Club_2024_-_Mods_-_staff_725000000000000052{ending}.csv", log)
+    assert load(staff).origins == [Origin(Kind.CHAT, 725000000000000052)]
+    direct = write(tmp_path / f"Direct_Messages_-_Private_-_u1_725000000000000052{ending}.csv", log)
+    assert load(direct) == ([], {"direct messages": 1})
+
+
+@pytest.mark.parametrize(
+    ("spelling", "sent"),
+    [("01-Jan-24 12:00 PM", NOON), ("01-Jan-24 12:30 AM", NOON - 41_400), ("1-Jan-2024 13:00", NOON + 3600)],
+)
+def test_old_exporter_dates(tmp_path, spelling, sent):
+    assert load(write(tmp_path / "a.csv", f"Date;Content;\n{spelling};hi;\n")).messages[0].sent == sent
+
+
+def test_a_stray_nul_is_dropped(tmp_path):
+    assert load(write(tmp_path / "a.csv", 'Author,Content\nu1,"pasted\0 output"\n')).texts == ["pasted output"]
+
+
+@pytest.mark.parametrize("pack", [list, lambda records: lines(*records)])
+def test_messages_from_discords_api(tmp_path, pack):
+    person = {"type": 0, "content": "hi", "id": "9", "author": {"id": "42", "username": "u1"}}
+    others = [{"type": 18}, {"author": {"id": "43", "bot": True}}, {"webhook_id": "5"}]
+    result = load(write(tmp_path / "a.json", pack([person, *(person | other for other in others)])))
+    assert result.messages == [Message("hi", 42, 9)]
+    assert result.skipped == {"system messages": 1, "from bots": 2}
+
+
+@pytest.mark.parametrize(
+    "content", [["one", "two"], {"messages": ["one", "two"]}, {"messages": [{"string": "one"}, {"string": "two"}]}]
+)
+def test_lists_of_texts(tmp_path, content):
+    assert load(write(tmp_path / "a.json", content)).texts == ["one", "two"]

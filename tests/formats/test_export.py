@@ -15,11 +15,11 @@ from wordchain.formats import (
     Kind,
     Origin,
     TooManyParts,
-    count_table,
     inputs,
     write_export,
     write_export_parts,
 )
+from wordchain.formats.tables import count_table
 from wordchain.message import EVENT_SEPARATOR
 
 WORDS = st.sampled_from(["a", "b", "___BEGIN__", "___END__", "\\___END__", '","', "\\", "😀", "\x00", "字"])
@@ -90,8 +90,8 @@ def test_the_order_of_messages_leaves_no_trace() -> None:
     assert exported(channel(texts)) == exported(channel(texts[::-1]))
 
 
-def test_many_piles_and_piles_sorted_on_disk(monkeypatch: pytest.MonkeyPatch) -> None:
-    for name, value in ("PILE_CHARACTERS", 1_000), ("PILE_LINES", 150), ("_DEAL_WORDS", 500):
+def test_many_piles_and_chunks(monkeypatch: pytest.MonkeyPatch) -> None:
+    for name, value in ("PILE_CHARACTERS", 1_000), ("CHUNK_CHARACTERS", 500), ("_ROWS_AT_ONCE", 70):
         monkeypatch.setattr(count_table, name, value)
     texts = chatter(1_500)
     table = zipfile.ZipFile(io.BytesIO(exported(channel(texts)))).read("20.json").decode()

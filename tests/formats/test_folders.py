@@ -1,12 +1,13 @@
 import gzip
-from collections import Counter
+import json
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from tests.formats.support import load, refusal, write, write_folder, write_zip
-from wordchain.formats import Kind, Origin, inputs, limits, read
+from wordchain.formats import Kind, Origin, Reading, inputs, limits, read
 from wordchain.message import Message
 
 SECRET = [{"ID": 3, "Timestamp": "2024-01-01 12:00:00", "Contents": "secret"}]
@@ -69,7 +70,7 @@ def test_progress_adds_up_to_the_size_on_disk(tmp_path: Path) -> None:
     zipped, gzipped = write_zip(tmp_path / "a.zip", {"a.txt": text}), write(tmp_path / "a.gz", gzip.compress(text))
     for path in write(tmp_path / "a.txt", text), zipped, gzipped:
         steps: list[int] = []
-        list(read(path, skipped=Counter(), progress=steps.append))
+        list(read(path, Reading(), progress=steps.append))
         assert sum(steps) == path.stat().st_size
         assert len(steps) > 2
 
@@ -89,3 +90,32 @@ def test_limits_on_unpacking(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
     assert "more than 1 MiB" in refusal(write(tmp_path / "a.gz", gzip.compress(text)))
     monkeypatch.setattr(limits, "ZIP_DIRECTORY", 1_000)
     assert "too many files" in refusal(write_zip(tmp_path / "b.zip", {f"{n}.txt": "a" for n in range(50)}))
+
+
+@pytest.mark.parametrize("pack", [write_folder, write_zip])
+def test_an_exporters_attachments_are_not_chat(tmp_path, pack):
+    files = {"general.csv": "Content\nhi\n", "general.csv_Files/notes.txt": "secret", "empty.csv": ""}
+    result = load(pack(tmp_path / "p", files))
+    assert (result.texts, result.skipped) == (["hi"], {"attachments": 1, "empty files": 1})
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zip_with_one_name_twice(tmp_path):
+    with zipfile.ZipFile(write_zip(tmp_path / "a.zip", PACKAGE), "a") as archive:
+        archive.writestr("Messages/c22/messages.json", json.dumps(SECRET))
+        archive.writestr("Messages/c20/messages.json", '[{"Contents": "newer"}]')
+    assert load(tmp_path / "a.zip").texts == ["new", "newer", "old"]
+    with zipfile.ZipFile(write_zip(tmp_path / "b.zip", {"a.txt": "one"}), "a") as archive:
+        archive.writestr("a.txt", "two")
+    assert load(tmp_path / "b.zip").texts == ["one", "two"]
+
+
+@pytest.mark.parametrize("pack", [write_folder, write_zip])
+def test_a_package_without_messages(tmp_path, pack):
+    files = {name: content for name, content in PACKAGE.items() if not name.startswith("Messages")}
+    assert "package has no messages" in refusal(pack(tmp_path / "p", files))
+
+
+def test_very_many_tiny_messages_count_as_expansion(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "unpacked", lambda packed: 1 << 20)
+    assert "would expand" in refusal(write(tmp_path / "a.gz", gzip.compress(b"a\n" * 100_000)))

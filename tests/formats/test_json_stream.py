@@ -33,7 +33,7 @@ def test_large_values_are_skipped() -> None:
 
 
 @pytest.mark.parametrize(
-    ("text", "fault", "place"),
+    ("text", "fault", "position"),
     [
         ('[\n1,\n {"a" 2}]', "malformed", "line 3, column 7"),
         ('[\n"abc', "cut short", "line 2, column 5"),
@@ -42,7 +42,7 @@ def test_large_values_are_skipped() -> None:
     ],
     ids=range(4),
 )
-def test_faults_are_placed(text: str, fault: str, place: str) -> None:
+def test_faults_are_placed(text: str, fault: str, position: str) -> None:
     with pytest.raises(Problem, match=fault) as caught:
         list(JsonStream(chunked(text, len(text) // 50 + 1)).values())
-    assert caught.value.place == place
+    assert caught.value.position == position

@@ -1,3 +1,4 @@
+import json
 import random
 from pathlib import Path
 
@@ -5,7 +6,8 @@ import markovify
 import pytest
 
 from tests.formats.support import counts, load, refusal, write
-from wordchain.formats import Kind, Origin, json_stream, sources, steps
+from wordchain.formats import Kind, Origin, json_stream, sources
+from wordchain.formats.tables import steps
 
 B, E = "___BEGIN__", "___END__"
 TEXTS = ['the cat said "hi" \\ 😀', "the cat sat on the mat", "ha ha ha ha ha ha", "a b a b a b a", "one", "one"]
@@ -85,3 +87,20 @@ def test_a_model_cut_anywhere_is_refused(tmp_path: Path) -> None:
     whole = model(TEXTS[:1]).to_json()
     for end in range(1, len(whole), 5):
         assert "line 1" in refusal(write(tmp_path / "m.json", whole[:end]))
+
+
+@pytest.mark.parametrize(("word", "count"), [("a", 145_000_000), ("a" * 4000, 100_000)], ids=["count", "word"])
+def test_a_tiny_model_that_would_expand_hugely(tmp_path, word, count):
+    table = [[[B, B], {word: count}], [[B, word], {E: count}]]
+    assert "would expand to more than 256 MiB" in refusal(write(tmp_path / "m.json", table))
+
+
+@pytest.mark.parametrize("state_size", [2, 3])
+def test_a_model_dumped_twice(tmp_path, state_size):
+    path = write(tmp_path / "m.json", json.dumps(model(TEXTS, state_size).to_json()))
+    assert counts(load(path).texts) == counts(TEXTS)
+
+
+def test_parts_of_speech_are_taken_off(tmp_path):
+    assert load(write(tmp_path / "m.json", model(["my::PRP$ soup::NN"]).to_json())).texts == ["my soup"]
+    assert load(write(tmp_path / "m.json", model(["use std::FILE"]).to_json())).texts == ["use std::FILE"]

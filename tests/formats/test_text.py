@@ -35,6 +35,10 @@ def test_text_that_resembles_another_format(tmp_path: Path, first: str) -> None:
         ('"Stop!" she said. "Why?" Nobody knew.', ['"Stop!" she said.', '"Why?"', "Nobody knew."]),
         ("See fig. 3 for 2.5 more. No. Wait... what?", ["See fig. 3 for 2.5 more.", "No.", "Wait... what?"]),
         ("'Mr. Grey is in.' It is ANN'S. Go.", ["'Mr. Grey is in.'", "It is ANN'S.", "Go."]),
+        ("it is late. we saw mr. grey . nobody paid! ok", ["it is late.", "we saw mr. grey .", "nobody paid!", "ok"]),
+        ("wait... what, e.g. this? Sold at 5 lb. a day", ["wait... what, e.g. this?", "Sold at 5 lb. a day"]),
+        ("Bring:\n- soup\n- a goose\n  or two\n• bread", ["Bring:", "soup", "a goose or two", "bread"]),
+        ("It was late\n- very late.", ["It was late - very late."]),
         ("II. The Storm", ["II. The Storm"]),
         (
             "雨が降\nった。「本当？」と聞いた。“好。”走吧！",
@@ -73,3 +77,10 @@ def test_batches_are_bounded(tmp_path: Path) -> None:
 )
 def test_refusals(tmp_path: Path, content: bytes, expected: str) -> None:
     assert expected in refusal(write(tmp_path / "a.txt", content))
+
+
+@pytest.mark.parametrize("mode", ["lines", "prose"])
+def test_only_the_book_is_read_from_project_gutenberg(tmp_path, mode):
+    mark = "*** {} OF THE PROJECT GUTENBERG EBOOK THE FERRY ***\n"
+    book = "A licence.\n\n" + mark.format("START") + "It was late.\n" * 6000 + mark.format("END") + "\nDonate.\n"
+    assert load(write(tmp_path / "a.txt", book), mode).texts == ["It was late."] * 6000

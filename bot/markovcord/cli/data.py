@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from markovcord.cli import options
-from markovcord.cli.console import replacing, show, show_json, table, warn
+from markovcord.cli.console import show, show_json, table, warn
 from markovcord.cli.target import Target
 from markovcord.commands.wording import counted, unfinished
 from markovcord.exits import Exit
@@ -16,12 +16,13 @@ from markovcord.folder import channel_of
 from markovcord.service import erasure, maintenance
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, Outcome
-from markovcord.service.exporting import with_texts
+from markovcord.service.exporting import export_to
 from markovcord.service.importing import imports
 from markovcord.service.query import map_stores
 from wordchain.errors import InputError, StoreError
-from wordchain.formats import write_export
 from wordchain.message import Author, author_named
+from wordchain.saving import replacing
+from wordchain.storage.import_log import Import
 from wordchain.storage.store import NO_AUTHOR, Store
 
 
@@ -57,8 +58,7 @@ async def stats(target: Target, as_json: bool) -> None:
             rows = [(one["id"], one["name"] or "", f"{one['messages']:,}") for one in channels]
             table([("channel", "name", "messages"), *rows], "<<>")
         for entry in imported:
-            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at))
-            show(f"Import {entry.label}, {when}: {entry.name}" + ("" if entry.is_done else " (unfinished)"))
+            show(_describe_import(entry))
         if target.named_server is None and (servers := list(filter(None, service.folder.servers()))):
             show(f"Servers, for --server: {', '.join(map(str, servers))}")
     _fail_if_any([StoreError(*trouble) for trouble in service.health.troubles.items()])
@@ -69,7 +69,7 @@ async def export(target: Target, output: Path) -> None:
     """Write a model's word counts as a zip. `learn` and markovify can read it."""
     names: dict[int, str | None] = dict.fromkeys(target.existing())
     with replacing(output) as file:
-        count = await with_texts(target.service, target.server, names, lambda it: write_export(file, target.server, it))
+        count = await export_to(target.service, target.server, names, file)
     show(f"Exported {counted(count, 'message')} to {output}.")
 
 
@@ -106,12 +106,25 @@ async def forget(
     _fail_if_any(outcome.failures, unfinished(outcome) + " Or run this again.")
 
 
-async def _import_named(service: Service, server: int, channels: list[int], label: str) -> str:
+async def _import_named(service: Service, server: int, channels: list[int], wanted: str) -> str:
+    """The id of the import that has this id or file name, or that is the `last`."""
     found = await imports(service, server, channels)
-    matches = [entry.label for entry in found if label in ("last", entry.label) or Path(label).name == entry.name]
+    if found and wanted == "last":
+        return found[-1].label
+    path = Path(wanted).as_posix()
+    matches = [entry for entry in found if wanted == entry.label or f"/{entry.name}".endswith(f"/{path}")]
+    matches = matches or [entry for entry in found if f"/{path}".endswith(f"/{entry.name}")]
     if not matches:
-        raise InputError(f"There is no import {label}. `markovcord stats` lists them.")
-    return matches[-1]
+        raise InputError(f"There is no import {wanted}. `markovcord stats` lists them.")
+    if len(matches) > 1:
+        heading = f"{wanted} is ambiguous: {len(matches):,} imports have that name. Give the id of one."
+        raise InputError("\n  ".join([heading, *map(_describe_import, matches[-20:])]))
+    return matches[0].label
+
+
+def _describe_import(entry: Import) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at))
+    return f"Import {entry.label}, {when}: {entry.name}{'' if entry.is_done else ' (unfinished)'}"
 
 
 def _confirm(question: str, is_agreed: bool) -> None:
@@ -131,28 +144,25 @@ async def backup(service: Service, folder: Path) -> None:
     _fail_if_any(failures, "Those are missing from the backup.")
 
 
-@options.flag("--repair", help="Rebuild faulty indexes.")
+@options.flag("--repair", help="Rebuild faulty indexes, and apply opt-outs that a store has missed.")
 async def check(target: Target, repair: bool) -> None:
-    """Verify every store and settings file, or only those named."""
-    service, faults, count = target.service, [], 0
+    """Verify every store, settings file and opt-out, or only those named."""
+    service, count = target.service, 0
+    findings: list[maintenance.Finding] = []
     is_named = target.named_server is not None or target.channel is not None
     for server in [target.server] if is_named else service.folder.servers():
-        try:
-            service.settings.get(server)
-        except StoreError as error:
-            faults.append(error)
+        findings += maintenance.check_records(service, server)
         for channel in target.existing() if is_named else service.folder.channels(server):
             count += 1
-            path = service.folder.store(server, channel)
-            problems, is_repaired = await maintenance.check(service, path, repair=repair)
-            if is_repaired:
-                show(f"{path}: repaired ({'; '.join(problems)}).")
-            elif problems:
-                faults.append(StoreError(path, "; ".join(problems)))
-    show(f"Checked {counted(count, 'store')}: {f'{len(faults):,} faulty' if faults else 'all sound'}.")
-    _fail_if_any(
-        faults, "Restore those from a backup." if repair else "`markovcord check --repair` can rebuild an index."
-    )
+            findings += await maintenance.check_store(service, service.folder.store(server, channel), repair=repair)
+    for finding in findings:
+        if finding.is_repaired:
+            show(f"{finding.path}: repaired ({finding.problem}).")
+    faults = [StoreError(finding.path, finding.problem) for finding in findings if not finding.is_repaired]
+    verdict = f"{len({fault.path for fault in faults}):,} faulty" if faults else "all sound"
+    show(f"Checked {counted(count, 'store')}: {verdict}.")
+    advice = "`markovcord check --repair` can rebuild an index and apply opt-outs."
+    _fail_if_any(faults, "Restore those from a backup." if repair else advice)
 
 
 def _fail_if_any(failures: list[StoreError], advice: str = "") -> None:

@@ -24,6 +24,7 @@ config = click.option("--config", type=Path, metavar="FILE", help="Default: ./co
 data_dir = click.option("--data-dir", type=Path, metavar="DIR", help="Overrides the config's data folder.")
 words = click.argument("words", nargs=-1)
 order = partial(number, "--order", type=click.IntRange(1, 2), help="How many tokens of context.")
+speaking_order = order(type=click.IntRange(1, 3), default=2)
 rng_seed = partial(click.option, "--rng-seed", type=int, metavar="N", help="Makes the result repeatable.")
 as_json = flag("--json", "as_json", help="Print JSON.")
 stdin = flag("--stdin", help="Answer each line of standard input.")
@@ -56,6 +57,7 @@ def as_command(work: Callable[..., Awaitable[None]]) -> click.Command:
             raise SystemExit(Exit.INTERRUPTED) from None
 
     command = click.command(work.__name__.rstrip("_"))(start)
-    for add_to in [_server, _channel] * (wanted is Target) + [config, data_dir]:
-        add_to(command)
+    shared = [_server, _channel, config, data_dir] if wanted is Target else [config, data_dir]
+    for add_option in shared:
+        add_option(command)
     return command

@@ -6,33 +6,51 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from markovcord.cli import options
-from markovcord.cli.console import replacing, show, show_json, table, warn
+from markovcord.cli.console import show, show_json, table, warn
 from markovcord.cli.target import Target
 from markovcord.commands.wording import counted, one_in, percent
 from markovcord.folder import channel_of
 from markovcord.service.query import MAX_CHANNELS, Scope, ask, map_stores
+from wordchain import asking
 from wordchain.analysis import authorship, prediction
-from wordchain.analysis.surroundings import surroundings
 from wordchain.chain import Chain
 from wordchain.errors import InputError
-from wordchain.generate import replies
-from wordchain.generate.replies import POEM_LINES, Reply
+from wordchain.generate import poems
+from wordchain.generate.options import Options
+from wordchain.generate.poems import POEM_LINES
+from wordchain.generate.replies import Reply
+from wordchain.generate.sampling import RecentSources
+from wordchain.saving import replacing
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., object])
 
 Words = tuple[str, ...]
 
 _member = click.option("--member", metavar="ID", help="Use only this member's messages.")
 
 
+def _shaping(command: F) -> F:
+    """The options that become an `Options`, which the command takes as `**shape`."""
+    for add_option in (
+        options.speaking_order,
+        options.number("--max-chars", help="At most this many characters."),
+        options.number("--max-words", help="At most this many words."),
+        options.number("--min-words", help="At least this many words."),
+        click.option("--start", default="", metavar="TEXT", help="Begin with these words."),
+    ):
+        command = add_option(command)
+    return command
+
+
 @options.words
 @options.number("--count", "-n", default=1, help="How many sentences.")
-@options.order(default=2)
+@_shaping
 @options.rng_seed()
 @_member
 @options.flag("--raw", help="The plain Monte Carlo walk, which may quote.")
@@ -42,42 +60,42 @@ async def say(
     target: Target,
     words: Words,
     count: int,
-    order: int,
     rng_seed: int | None,
     member: str | None,
     raw: bool,
     stdin: bool,
     as_json: bool,
+    **shape: Any,
 ) -> None:
     """Say a new sentence with the words in it."""
-    speak = partial(replies.raw_reply if raw else replies.reply, rng=Random(rng_seed), order=order)
+    wanted = Options(**shape, recent=RecentSources())
+    speak = partial(asking.say, rng=Random(rng_seed), options=wanted, raw=raw)
     scope, said_nothing = _scope(target, member), False
     for prompt in _prompts(words, stdin):
         for number in range(count):
-            answer = await _ask(target, scope, speak, prompt)
+            answer = await _ask(target, scope, speak, prompt, wanted.start)
             said_nothing |= not answer
             _show_reply(answer, as_json, is_placeholder=stdin, is_first=not number)
     if said_nothing and not (stdin or as_json):
-        raise InputError(await _too_little(target, scope))
+        raise InputError(await _why_nothing(target, scope, wanted))
 
 
 @options.words
 @options.number("--lines", "-n", type=click.IntRange(1, 1000), default=POEM_LINES, help="How many lines.")
-@options.order(default=2)
+@_shaping
 @options.rng_seed()
 @_member
 @options.as_json
 async def poem(
-    target: Target, words: Words, lines: int, order: int, rng_seed: int | None, member: str | None, as_json: bool
+    target: Target, words: Words, lines: int, rng_seed: int | None, member: str | None, as_json: bool, **shape: Any
 ) -> None:
-    """Write a stanza of different, new lines."""
-    scope = _scope(target, member)
-    stanza = await _ask(
-        target, scope, partial(replies.poem, rng=Random(rng_seed), lines=lines, order=order), _text(words)
-    )
+    """Write a stanza of different, new lines. Limits hold for each line, and --start for the first."""
+    scope, wanted = _scope(target, member), Options(**shape)
+    write = partial(poems.poem, rng=Random(rng_seed), options=wanted, lines=lines)
+    stanza = await _ask(target, scope, write, _text(words), wanted.start)
     _show_reply(stanza, as_json, is_placeholder=False, is_first=True)
     if not (stanza or as_json):
-        raise InputError(await _too_little(target, scope))
+        raise InputError(await _why_nothing(target, scope, wanted))
     if stanza and (made := len(str(stanza).split("\n"))) < lines:
         warn(f"The model has only enough for {counted(made, 'new line')}.")
 
@@ -91,11 +109,12 @@ async def next_(target: Target, words: Words, order: int, top: int | None, as_js
     question = partial(prediction.predict, order=order, top=top or (None if as_json else 10))
     found = await _ask(target, _scope(target), question, _text(words))
     if as_json:
-        return show_json({name: list(map(vars, some)) for name, some in vars(found).items()})
+        return show_json({"next": list(map(vars, found.next)), "previous": list(map(vars, found.previous))})
     if not (found.next or found.previous):
-        raise InputError("The model has never seen that." + " Try --order 1, or fewer words." * (len(words) > 1))
+        advice = " Try --order 1, or fewer words." if len(words) > 1 else ""
+        raise InputError(f"The model has never seen that.{advice}")
     rows = [
-        (title * (not n), option.word or edge, f"{option.count:,}", percent(option.probability))
+        (title if n == 0 else "", option.word or edge, f"{option.count:,}", percent(option.probability))
         for title, some, edge in (("next", found.next, "(end)"), ("previous", found.previous, "(start)"))
         for n, option in enumerate(some)
     ]
@@ -109,7 +128,9 @@ async def odds(target: Target, text: Words, order: int, as_json: bool) -> None:
     """Show the exact chance of a text, step by step from start to end."""
     found = await _ask(target, _scope(target), partial(prediction.odds, order=order), _text(text))
     if as_json:
-        return show_json(asdict(found))
+        return show_json(
+            {"probability": found.probability, "log10": found.log10, "steps": list(map(asdict, found.steps))}
+        )
     rows = [
         (
             " ".join(word or "(start)" for word in step.after),
@@ -144,9 +165,11 @@ async def who(target: Target, text: Words, order: int, stdin: bool, as_json: boo
             show_json({"members": members, "channels": channels})
         else:
             ranked = [f"{member} {percent(p)}" for member, p in guess.members[:5]]
-            places = [f"#{names.get(path) or channel_of(path)} {percent(p)}" for path, p in guess.stores[:5]]
-            parts = [", ".join(ranked) or "No author is known.", *[", ".join(places)] * (len(places) > 1)]
-            show("; ".join(parts) if guess.stores else "None of those words is known.")
+            where = [f"#{names.get(path) or channel_of(path)} {percent(p)}" for path, p in guess.stores[:5]]
+            line = ", ".join(ranked) or "No author is known."
+            if len(where) > 1:
+                line += f"; {', '.join(where)}"
+            show(line if guess.stores else "None of those words is known.")
 
 
 @options.words
@@ -157,17 +180,12 @@ async def who(target: Target, text: Words, order: int, stdin: bool, as_json: boo
 @options.flag("--matrix", help="Draw the scoring matrix.")
 async def graph(target: Target, words: Words, output: Path, order: int, matrix: bool) -> None:
     """Draw the chain around the words, or from its start."""
-    from wordchain.pictures import draw_graph, draw_matrix
-
     if output.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"Cannot draw {output}: the name must end in .png or .svg.")
-    diagram = await _ask(target, _scope(target), partial(surroundings, order=order), _text(words))
-    if not diagram.arrows:
-        raise InputError("The model has never seen those words.")
+    draw = partial(asking.draw, order=order, matrix=matrix, format="svg" if output.suffix.lower() == ".svg" else "png")
+    picture = await _ask(target, _scope(target), draw, _text(words))
     with replacing(output) as file:
-        file.write(
-            (draw_matrix if matrix else draw_graph)(diagram, "svg" if output.suffix.lower() == ".svg" else "png")
-        )
+        file.write(picture)
     show(f"Drew {output}.")
 
 
@@ -188,8 +206,8 @@ def _scope(target: Target, member: str | None = None) -> Scope:
     return scope
 
 
-async def _ask(target: Target, scope: Scope, question: Callable[[Chain, str], T], text: str) -> T:
-    answer = await ask(target.service, scope, text, lambda chain: question(chain, text))
+async def _ask(target: Target, scope: Scope, question: Callable[[Chain, str], T], text: str, start: str = "") -> T:
+    answer = await ask(target.service, scope, f"{start} {text}".strip(), lambda chain: question(chain, text))
     while target.service.health.troubles:
         path, cause = target.service.health.troubles.popitem()
         warn(f"Left out {path}: {cause}")
@@ -198,15 +216,21 @@ async def _ask(target: Target, scope: Scope, question: Callable[[Chain, str], T]
 
 def _show_reply(answer: Reply, as_json: bool, *, is_placeholder: bool, is_first: bool) -> None:
     if as_json:
-        show_json({"text": answer.text, "used": answer.used, "unknown": answer.unknown, "order": answer.order})
+        fields = {"text": answer.text, "used": answer.used, "unknown": answer.unknown, "order": answer.order}
+        show_json({**fields, "corrected": answer.corrected} if answer.corrected else fields)
         return
     if answer or is_placeholder:
         show(str(answer))
-    if answer.unknown and is_first:
-        warn(f"New to the model: {', '.join(answer.unknown)}")
+    if is_first:
+        for typed, known in answer.corrected.items():
+            warn(f"Took {typed} for {known}.")
+        if answer.unknown:
+            warn(f"New to the model: {', '.join(answer.unknown)}")
 
 
-async def _too_little(target: Target, scope: Scope) -> str:
+async def _why_nothing(target: Target, scope: Scope, wanted: Options) -> str:
     size = await ask(target.service, scope, "", Chain.size)
-    whose = "" if scope.member is None else f" from {scope.member}"
-    return f"With {counted(size, 'message')} learned{whose}, nothing new can be said. Learn more, or try `say --raw`."
+    learned = f"With {counted(size, 'message')} learned" + ("" if scope.member is None else f" from {scope.member}")
+    if wanted.start or wanted.min_words or wanted.max_words or wanted.max_chars:
+        return f"{learned}, no new sentence has that start and length. Loosen the limits, or learn more."
+    return f"{learned}, nothing new can be said. Learn more, or try `say --raw`."

@@ -30,8 +30,9 @@ class Target:
     def existing(self) -> list[int]:
         if channels := self.channels():
             return channels
-        where = f" for server {self.server}" * (self.server != LOCAL)
-        where += f" in channel {self.named_channel}" * (self.channel is not None)
+        where = "" if self.server == LOCAL else f" for server {self.server}"
+        if self.channel is not None:
+            where += f" in channel {self.named_channel}"
         servers = [str(server) for server in self.service.folder.servers() if server not in (LOCAL, self.server)]
         hint = f"Try --server {' or '.join(servers[:3])}" if servers else "Start with `markovcord learn FILE`"
         raise InputError(f"Nothing has been learned{where} in {self.service.folder.root}. {hint}.")

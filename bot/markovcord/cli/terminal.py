@@ -28,6 +28,7 @@ from markovcord.folder import LOCAL
 from markovcord.service.core import Service
 from markovcord.service.importing import import_file
 from wordchain import formats
+from wordchain.importing import ImportOptions
 from wordchain.message import Author, Message, author_named
 from wordchain.text.cleaning import MAX_LENGTH
 
@@ -47,9 +48,9 @@ async def chat(config: Config, files: tuple[Path, ...], prose: bool, events: boo
             config, data_dir=Path(folder), imitation="everyone", commands_per_minute=0, retention_days=None
         )
         async with Service(config, Random(rng_seed)) as service:
-            learned = 0
+            learned, how = 0, ImportOptions(mode)
             for path in [path for file in files or [SAMPLE] for path in formats.inputs(file)]:
-                learned += (await import_file(service, LOCAL, path, lambda _: CHANNEL, mode)).learned
+                learned += (await import_file(service, LOCAL, path, lambda _: CHANNEL, how)).learned
             terminal = Terminal(ChatState(service))
             terminal.welcome(learned, is_sample=not files)
             while (line := terminal.read("> ")) is not None:

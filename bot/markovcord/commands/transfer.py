@@ -1,22 +1,18 @@
 """Export and import, as chat commands."""
 
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryFile, gettempdir
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from markovcord.commands.context import CommandContext, Permission, Refusal, TooLarge, Upload
 from markovcord.commands.declaration import command, hint
 from markovcord.commands.parameters import File, Flag, OneChannel, readable_channel
-from markovcord.commands.wording import ANONYMOUS, code, counted, skips, unfinished
+from markovcord.commands.wording import code, counted, unfinished
 from markovcord.folder import channel_of
 from markovcord.service.erasure import Erasure, erase
-from markovcord.service.exporting import with_texts
+from markovcord.service.exporting import export_in_parts
 from markovcord.service.importing import import_file, imports
 from markovcord.service.query import map_stores
 from wordchain.errors import InputError
-from wordchain.formats import ExportChannel, Origin, TooManyParts, write_export_parts
-from wordchain.storage.schema import reporting
+from wordchain.formats import Origin, TooManyParts
 
 MAX_PARTS = 10
 
@@ -49,25 +45,15 @@ def _stores(ctx: CommandContext) -> dict[int, str | None]:
 
 
 async def _export(ctx: CommandContext, names: dict[int, str | None], note: str, part_bytes: int) -> None:
-    with reporting(Path(gettempdir())), ExitStack() as stack:
-        parts: list[BinaryIO] = []
-
-        def open_part() -> BinaryIO:
-            parts.append(stack.enter_context(TemporaryFile()))
-            return parts[-1]
-
-        def write(channels: list[ExportChannel]) -> int:
-            return write_export_parts(open_part, ctx.server, channels, part_bytes=part_bytes, max_parts=MAX_PARTS)
-
-        count = await with_texts(ctx.service, ctx.server, names, write)
+    async with export_in_parts(ctx.service, ctx.server, names, part_bytes=part_bytes, max_parts=MAX_PARTS) as export:
         ctx.record(f"export {len(names)} channels")
         text = (
-            f"The word counts of {counted(count, 'message')}, from the channels that you can read. "
+            f"The word counts of {counted(export.messages, 'message')}, from the channels that you can read. "
             f"They can give messages away, so keep them private.{note}"
         )
-        for number, part in enumerate(parts, 1):
-            part.seek(0)
-            suffix = f"-part-{number}-of-{len(parts)}" if len(parts) > 1 else ""
+        for number, part in enumerate(export.parts, 1):
+            export.check()
+            suffix = f"-part-{number}-of-{len(export.parts)}" if len(export.parts) > 1 else ""
             await ctx.send_privately(text if number == 1 else "", Upload(f"markovcord-{ctx.server}{suffix}.zip", part))
 
 
@@ -98,7 +84,7 @@ async def import_(
             return f"from elsewhere. To learn them, name a destination: {hint(ctx, 'import #channel')}"
         return channel or int(own or 0)
 
-    async with ctx.download(file) as path, ctx.service.heavy_work:
+    async with ctx.download(file) as path:
         try:
             report = await import_file(ctx.service, ctx.server, path, route)
         except InputError as error:
@@ -108,10 +94,10 @@ async def import_(
     where = ", ".join(map(ctx.view.channel_label, report.channels[:10]))
     lines = [
         f"Learned {counted(report.learned, 'message')}{' into ' + where if where else ''}.",
-        *skips(report.skipped),
+        *report.notes(),
     ]
     if report.learned:
-        lines += [*[ANONYMOUS] * report.is_anonymous, f"{hint(ctx, 'import undo')} takes it back."]
+        lines.append(f"{hint(ctx, 'import undo')} takes it back.")
     return "\n".join(lines)
 
 

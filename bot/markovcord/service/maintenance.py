@@ -3,9 +3,12 @@
 import shutil
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import NamedTuple
 
-from markovcord.folder import DataFolder
+from markovcord.folder import DataFolder, server_of
+from markovcord.service import erasure
 from markovcord.service.core import Service
+from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import write_settings
 from wordchain.errors import InputError, StoreError
 from wordchain.storage import maintenance
@@ -25,7 +28,11 @@ async def back_up(service: Service, target: Path) -> tuple[int, list[StoreError]
         try:
             for server in service.folder.servers():
                 draft.prepare(server)
-                for path in [*service.folder.stores(server), service.settings.path(server)]:
+                for path in [
+                    *service.folder.stores(server),
+                    service.settings.path(server),
+                    service.journal.path(server),
+                ]:
                     copy = draft.server(server) / path.name
                     try:
                         copied += await _copy(service, server, path, copy)
@@ -38,16 +45,42 @@ async def back_up(service: Service, target: Path) -> tuple[int, list[StoreError]
     return copied, failures
 
 
-async def check(service: Service, path: Path, *, repair: bool) -> tuple[list[str], bool]:
-    """What is wrong with a store, and whether it has been put right. Repair changes only the index and the totals."""
+class Finding(NamedTuple):
+    path: Path
+    problem: str
+    is_repaired: bool = False
+
+
+def check_records(service: Service, server: int) -> list[Finding]:
+    """What is wrong with a server's settings and its journal."""
     try:
-        problems = await service.pool.use(path, maintenance.problems)
-        if problems and repair:
-            await service.pool.use(path, maintenance.rebuild)
-            return problems, not await service.pool.use(path, maintenance.problems)
+        settings = service.settings.get(server)
+        service.journal.last_erased(server, ANY_CHANNEL)
     except StoreError as error:
-        return [error.cause], False
-    return problems, False
+        return [Finding(error.path, error.cause)]
+    return [
+        Finding(service.settings.path(server), f"the settings file is damaged: {entry!r} is no kind of erasure")
+        for entry in erasure.unknown_erasures(settings)
+    ]
+
+
+async def check_store(service: Service, path: Path, *, repair: bool) -> list[Finding]:
+    """What is wrong with a store. Repair rebuilds the index and the totals, and applies opt-outs."""
+    findings = []
+    try:
+        if problems := await service.pool.use(path, maintenance.problems):
+            if repair:
+                await service.pool.use(path, maintenance.rebuild)
+            is_repaired = repair and not await service.pool.use(path, maintenance.problems)
+            findings.append(Finding(path, "; ".join(problems), is_repaired))
+        if service.readable_settings(server_of(path)) and (count := await erasure.unapplied(service, path)):
+            if repair:
+                await erasure.apply_opt_outs(service, path)
+            problem = f"opt-outs are not applied: members who opted out or were erased wrote {count:,} of its messages"
+            findings.append(Finding(path, problem, repair))
+    except StoreError as error:
+        findings.append(Finding(path, error.cause))
+    return findings
 
 
 async def _copy(service: Service, server: int, path: Path, target: Path) -> bool:
@@ -55,6 +88,8 @@ async def _copy(service: Service, server: int, path: Path, target: Path) -> bool
     if path.suffix == ".sqlite3":
         await service.pool.use(path, lambda store: maintenance.back_up(store, target))
         return True
-    if path.exists():
+    if path.exists() and path == service.journal.path(server):
+        shutil.copy(path, target)
+    elif path.exists():
         write_settings(target, service.settings.get(server))
     return False

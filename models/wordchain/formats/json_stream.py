@@ -1,7 +1,7 @@
 """Steps through a JSON document of any size, holding one record at a time.
 
-The standard library parses each record. Unlike event parsers, it says where a fault is, accepts lone surrogates,
-and leaves a huge string to be read in pieces, which markovify's models need.
+The standard library parses each record. ijson would not do: a markovify model is one huge string, which it reads whole
+and in quadratic time. It also misreads lone surrogates, and does not say on which line a fault is.
 """
 
 import json
@@ -27,11 +27,11 @@ class TooLarge(Problem):
 class JsonStream:
     """A cursor. Whenever `items`, `keys` or `member` yields, the caller consumes exactly one value."""
 
-    def __init__(self, chunks: Iterator[str], place: Callable[[], str] | None = None) -> None:
+    def __init__(self, chunks: Iterator[str], position: Callable[[], str] | None = None) -> None:
         self._chunks = chunks
         self._buffer, self._at = "", 0
         self._lines_dropped = self._column_dropped = 0
-        self.place = place or self._place
+        self.position = position or self._position
 
     def peek(self) -> str:
         """The first character of what comes next, or "" at the end."""
@@ -57,12 +57,12 @@ class JsonStream:
                     self._at = len(self._buffer) if unfinished else error.pos
                     raise self._malformed() from None
             except RecursionError:
-                raise Problem(TOO_DEEP, self.place()) from None
+                raise Problem(TOO_DEEP, self.position()) from None
             except ValueError:  # A number of thousands of digits.
                 raise self._malformed() from None
             held = len(self._buffer) - self._at
             if held > limit:
-                raise TooLarge(f"one record is longer than {limit:,} characters. Remove it.", self.place())
+                raise TooLarge(f"one record is longer than {limit:,} characters. Remove it.", self.position())
             more = self._fill(min(held, limit - held))
 
     def small_value(self) -> Any:
@@ -85,14 +85,15 @@ class JsonStream:
             self._take(":")
             yield key
 
-    def member(self, name: str) -> Iterator[None]:
-        """Stop before one value of the top-level object, and check the rest of the document."""
+    def member(self, name: str, *, is_nested: bool = False) -> Iterator[None]:
+        """Stop before one value of an object. Unless it is nested, check that the document ends with it."""
         for key in self.keys():
             if key == name:
                 yield
             else:
                 self.skip()
-        self.end()
+        if not is_nested:
+            self.end()
 
     def string(self) -> Iterator[str]:
         """A string of any length, in pieces."""
@@ -127,7 +128,7 @@ class JsonStream:
                 if opening != '"':
                     self.skip()
         except RecursionError:
-            raise Problem(TOO_DEEP, self.place()) from None
+            raise Problem(TOO_DEEP, self.position()) from None
 
     def end(self) -> None:
         if self.peek():
@@ -154,22 +155,22 @@ class JsonStream:
             fresh += chunk
             if len(fresh) > wanted:
                 break
-        self._lines_dropped, self._column_dropped = self._position()
+        self._lines_dropped, self._column_dropped = self._line_and_column()
         self._buffer, self._at = self._buffer[self._at :] + fresh, 0
         return bool(fresh)
 
-    def _position(self) -> tuple[int, int]:
+    def _line_and_column(self) -> tuple[int, int]:
         breaks = self._buffer.count("\n", 0, self._at)
         column = self._at - self._buffer.rfind("\n", 0, self._at) - 1
         return self._lines_dropped + breaks, column if breaks else self._column_dropped + column
 
-    def _place(self) -> str:
-        line, column = self._position()
+    def _position(self) -> str:
+        line, column = self._line_and_column()
         return f"line {line + 1:,}, column {column + 1:,}"
 
     def _malformed(self, detail: str = "") -> Problem:
         fault = f"is malformed{detail}" if self.peek() else "is cut short"
-        return Problem(f"the JSON {fault}. Export or download the file again.", self.place())
+        return Problem(f"the JSON {fault}. Export or download the file again.", self.position())
 
 
 def read_object(chunks: Iterator[str]) -> dict[str, Any]:

@@ -3,6 +3,9 @@
 LINE = 1_000_000
 """Characters in a line of text or JSON Lines, and in a row of CSV."""
 
+CONTINUED_LINES = 4_001
+"""Lines kept of one message in a text log, and characters of each: just more than could be learned."""
+
 JSON_RECORD = 4_000_000
 """Characters in one message of a JSON file, with all its embeds and reactions."""
 
@@ -20,7 +23,10 @@ WALK = 2_000_000
 
 WALK_CHARACTERS = 16_000_000
 
+OVERHEAD = 32
+"""The bytes of scratch space that a message, or a step of a table, takes besides its text."""
+
 
 def unpacked(packed: int) -> int:
-    """The bytes that a zip or gzip file of this size may unpack to."""
+    """The bytes that a file of this size may expand to, as a zip, a gzip file or a table of counts."""
     return min(max(200 * packed, 256 << 20), 16 << 30)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -13,13 +14,23 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem, blaming
+from wordchain.formats.problems import Problem, naming_file
 
 CHUNK = 1 << 16
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 _DAMAGED = "the compressed data is cut short or damaged. Download or pack it again."
 _NOT_TEXT = "this is not UTF-8 text. If it is text in another encoding, save it as UTF-8."
-_NUL = "this is not UTF-8 text: it has a NUL byte. If it is text, save it as UTF-8 without NULs."
+_CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]+")
+_BINARY_FORMATS = {
+    rb"SQLite format 3\0": "this is a SQLite database. Export its messages as CSV or JSON Lines, and import that.",
+    rb"%PDF-\d": "this is a PDF. Save its text as a .txt file.",
+    rb"\xd0\xcf\x11\xe0": "this is a Word or Excel document. Save it as text or CSV.",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "this is a picture. Only text can be learned.",
+    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd|PK\x03\x04|.{257}ustar[\0 ]": (
+        "this is an archive that cannot be opened here. Unpack it yourself and import the folder."
+    ),
+    rb"\x80[\x02-\x05]": "this is a Python pickle. If it holds a markovify model, save that with to_json().",
+}
 
 
 def ignore_progress(_: int) -> None:
@@ -27,11 +38,11 @@ def ignore_progress(_: int) -> None:
 
 
 class Meter:
-    """Reports how much of one file on disk has been read, and limits what it unpacks to."""
+    """Reports how much of one file on disk has been read, and limits what it expands to."""
 
     def __init__(self, size: int, progress: Callable[[int], None]) -> None:
         self._unreported, self._progress = size, progress
-        self._limit = self._room = limits.unpacked(size)
+        self._limit = self._remaining = limits.unpacked(size)
 
     def advance(self, size: int) -> None:
         if size := min(size, self._unreported):
@@ -41,13 +52,11 @@ class Meter:
     def finish(self) -> None:
         self.advance(self._unreported)
 
-    def unpack(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
-            raise Problem(
-                f"it unpacks to more than {self._limit >> 20:,} MiB, the limit for a file of its size. "
-                "Unpack it yourself and import the result."
-            )
+    def expand(self, size: int, advice: str = "Unpack it yourself and import the result.") -> None:
+        self._remaining -= size
+        if self._remaining < 0:
+            limit = f"{self._limit >> 20:,} MiB"
+            raise Problem(f"it would expand to more than {limit}, the limit for a file of its size. {advice}")
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Source:
 
     @classmethod
     def on_disk(cls, path: Path, label: str, progress: Callable[[int], None]) -> "Source":
-        with blaming(label):
+        with naming_file(label):
             size = path.stat().st_size
             if not path.is_file():
                 raise Problem("this is a pipe or a device. Save its content to a file first.")
@@ -78,21 +87,24 @@ class Source:
         with self.open() as file:
             return file.read(4) in (b"PK\3\4", b"PK\5\6") or self.path.suffix.lower() == ".zip"
 
+    def is_empty(self) -> bool:
+        with closing(self.text(metered=False)) as chunks:
+            return not any(map(str.strip, chunks))
+
     def head(self) -> str:
         """The first stretch of the text."""
         with closing(self.text(metered=False)) as chunks:
             return next(chunks, "")
 
     def text(self, *, metered: bool = True) -> Generator[str, None, None]:
-        """The text in chunks, with every line break as a line feed. A second look should not be metered."""
+        """The text in chunks, with every line break as a line feed and no NULs. Meter only one reading."""
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
         line = 1
         try:
-            for data in self._bytes(self.meter if metered else Meter(self.size, ignore_progress)):
-                chunk = decoder.decode(data, final=not data)
-                if "\0" in chunk:
-                    line += chunk.count("\n", 0, chunk.index("\0"))
-                    raise Problem(_NUL, f"line {line:,}")
+            for number, data in enumerate(self._bytes(self.meter if metered else Meter(self.size, ignore_progress))):
+                if number == 0:
+                    _refuse_binary(data)
+                chunk = decoder.decode(data, final=not data).replace("\0", "")
                 line += data.count(b"\n")
                 if chunk:
                     yield chunk
@@ -102,10 +114,14 @@ class Source:
         except _DAMAGE:
             raise Problem(_DAMAGED, f"near line {line:,}") from None
 
-    def line_blocks(self) -> Iterator[tuple[int, list[str]]]:
+    def lines(self, *, metered: bool = True) -> Iterator[str]:
+        for _, lines in self.line_blocks(metered=metered):
+            yield from lines
+
+    def line_blocks(self, *, metered: bool = True) -> Iterator[tuple[int, list[str]]]:
         """The lines, many at a time, each block with the number of its first line."""
         number, rest = 1, ""
-        for chunk in self.text():
+        for chunk in self.text(metered=metered):
             lines = (rest + chunk).split("\n")
             if len(lines[0]) > limits.LINE:
                 raise Problem(f"a line is longer than {limits.LINE:,} characters. Break it up.", f"line {number:,}")
@@ -129,9 +145,18 @@ class Source:
                 meter.advance(position - done)
                 done = position
                 if gzipped:
-                    meter.unpack(len(data))
+                    meter.expand(len(data))
                 yield data
         yield b""
+
+
+def _refuse_binary(start: bytes) -> None:
+    for signature, fault in _BINARY_FORMATS.items():
+        if re.match(signature, start, re.DOTALL):
+            raise Problem(fault)
+    # A stray NUL is dropped, but UTF-16 and most binary files are full of control bytes.
+    if b"\0" in start and len(_CONTROLS.findall(start)) > len(start) / 5:
+        raise Problem(_NOT_TEXT, "line 1")
 
 
 class _ZipOnDisk(io.FileIO):
@@ -145,19 +170,20 @@ class _ZipOnDisk(io.FileIO):
 
 @contextmanager
 def unzipped(archive: Source) -> Iterator[dict[PurePath, Source]]:
-    """The files in a zip on disk, by their paths in it."""
+    """The files in a zip on disk, by their paths in it. A path that comes again is given a number."""
     with ExitStack() as stack:
         try:
             opened = stack.enter_context(zipfile.ZipFile(stack.enter_context(_ZipOnDisk(archive.path))))
         except (*_DAMAGE, UnicodeDecodeError):
             raise Problem(_DAMAGED, f"byte {archive.size:,}") from None
-        archive.meter.unpack(sum(entry.file_size for entry in opened.infolist()))
+        archive.meter.expand(sum(entry.file_size for entry in opened.infolist()))
         files: dict[PurePath, Source] = {}
-        for entry in opened.infolist():
+        for number, entry in enumerate(opened.infolist(), 1):
             if entry.filename and not entry.is_dir():
                 path = PurePosixPath(entry.filename.replace("\\", "/").lstrip("/"))
                 label, opener = f"{archive.label}/{path}", partial(_open_entry, opened, entry)
-                files[path] = Source(label, path, opener, archive.meter, entry.file_size, entry.compress_size)
+                key = path.parent / f"{path.name} ({number})" if path in files else path
+                files[key] = Source(label, path, opener, archive.meter, entry.file_size, entry.compress_size)
         yield files
 
 

@@ -2,8 +2,11 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
+
+from wordchain.bulk.batching import batched
+from wordchain.storage.sql import listed
 
 T = TypeVar("T")
 
@@ -29,6 +32,29 @@ class SpillFile(Generic[T]):
     def read(self, pile: int) -> Iterator[T]:
         for (item,) in self._db.execute("SELECT item FROM items WHERE pile = ? ORDER BY rowid", (pile,)):
             yield pickle.loads(item)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class WordFile:
+    """Words by number."""
+
+    def __init__(self) -> None:
+        self._db = scratch_database()
+        self._db.execute("CREATE TABLE words (number INTEGER PRIMARY KEY, word TEXT)")
+
+    def add(self, words: Iterable[tuple[int, str]]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO words VALUES (?, ?)", words)
+
+    def words(self, numbers: list[int]) -> list[str]:
+        query = "SELECT word FROM json_each(?) JOIN words ON number = value ORDER BY key"
+        return [word for some in batched(numbers, 5_000) for (word,) in self._db.execute(query, (listed(some),))]
+
+    def length(self, numbers: list[int]) -> int:
+        """The characters in these words."""
+        query = "SELECT total(length(word)) FROM json_each(?) JOIN words ON number = value"
+        return int(self._db.execute(query, (listed(numbers),)).fetchone()[0])
 
     def close(self) -> None:
         self._db.close()

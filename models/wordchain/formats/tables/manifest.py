@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from wordchain.formats import fields
 from wordchain.formats.batches import Batch, Kind, Origin
 from wordchain.formats.json_stream import read_object
-from wordchain.formats.markovify_model import read_model
-from wordchain.formats.problems import Problem, blaming
+from wordchain.formats.logs import fields
+from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import Source
+from wordchain.formats.tables.markovify_model import read_model
 
 NAME = "manifest.json"
 VERSION = 1
@@ -27,9 +27,11 @@ def channel_entry(channel: int, name: str | None, events: bool, messages: int) -
     return {"id": str(channel), "name": name, "kind": "events" if events else "text", "messages": messages}
 
 
-def encode(server: int, channels: list[dict[str, Any]]) -> str:
+def encode(server: int, channels: list[dict[str, Any]], last_erasure: float) -> str:
     messages = sum(channel["messages"] for channel in channels)
     content = {"format_version": VERSION, "server": str(server), "messages": messages, "channels": channels}
+    if last_erasure:
+        content["last_erasure"] = last_erasure
     return json.dumps(content, indent=2) + "\n"
 
 
@@ -44,15 +46,15 @@ def belongs(path: PurePath) -> bool:
 
 def read_export(files: Mapping[PurePath, Source]) -> Iterator[Batch]:
     source = files[PurePath(NAME)]
-    with blaming(source.label):
+    with naming_file(source.label):
         tables = list(_tables(read_object(source.text()), files))
     for table, origin in tables:
-        with blaming(table.label):
+        with naming_file(table.label):
             yield from read_model(table, origin)
 
 
 def _is_ours(source: Source) -> bool:
-    with blaming(source.label):
+    with naming_file(source.label):
         head = source.head()
     return '"format_version"' in head or '"channels"' in head
 
@@ -64,10 +66,13 @@ def _tables(manifest: dict[str, Any], files: Mapping[PurePath, Source]) -> Itera
     if not version or not isinstance(channels, list):
         raise Problem(f'"format_version" or "channels" is missing. {_CHANGED}')
     server, unread = fields.snowflake(manifest.get("server")), dict(files)
+    last_erasure = manifest.get("last_erasure")
+    if not isinstance(last_erasure, int | float) or not last_erasure > 0:
+        last_erasure = 0
     for number, entry in enumerate(channels, 1):
         if not isinstance(entry, dict) or str(entry.get("kind")) not in _KINDS:
             raise Problem(f'"kind" must be "text" or "events". {_CHANGED}', f"channel {number}")
         channel = fields.snowflake(entry.get("id")) or 0
         if (table := unread.pop(PurePath(table_name(channel)), None)) is None:
             raise Problem(f"{table_name(channel)} is missing or listed twice. {_CHANGED}", f"channel {number}")
-        yield table, Origin(_KINDS[entry["kind"]], channel, server, fields.title(entry.get("name")))
+        yield table, Origin(_KINDS[entry["kind"]], channel, server, fields.title(entry.get("name")), last_erasure)

@@ -1,49 +1,58 @@
 """Discord's data package: one member's own messages, in a folder for each channel."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from wordchain.formats import fields
-from wordchain.formats.batches import Batch, Kind, Origin
-from wordchain.formats.csv_log import read_csv
+from wordchain.formats.batches import DIRECT_MESSAGES, EMPTY_FILES, PRIVATE_THREADS, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import read_object
-from wordchain.formats.problems import blaming
-from wordchain.formats.records import read_array
+from wordchain.formats.logs import csv_log, fields, records
+from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import Source
 
 CHANNEL = "channel.json"
-LOGS = {"messages.json": read_array, "messages.csv": read_csv}
+LOGS = {"messages.json": records.read, "messages.csv": csv_log.read}
 _DIRECT = ("1", "3", "dm", "groupdm")
 _PRIVATE_THREADS = ("12", "privatethread", "guildprivatethread")
 _THREADS = ("10", "11", "publicthread", "guildpublicthread", "announcementthread", "guildnewsthread")
 
 
 def package_roots(files: Mapping[PurePath, Source]) -> set[PurePath]:
-    """The folders that hold `Messages/<channel>/`, by any name, since Discord translates it."""
-    return {path.parent.parent.parent for path in files if path.name in LOGS and path.with_name(CHANNEL) in files}
+    """The folders that hold `Messages/<channel>/`, or `Account/user.json`. Discord translates those folders' names."""
+    accounts = [path for path in files if path.name == "user.json" and len(path.parts) > 1]
+    return {path.parent.parent.parent for path in _logs(files)} | {
+        path.parent.parent
+        for path in accounts
+        if path.parent.name == "Account" or path.parent.with_name("README.txt") in files
+    }
 
 
-def read_package(files: Mapping[PurePath, Source], skipped: Counter[str]) -> Iterator[Batch]:
+def read_package(files: Mapping[PurePath, Source], reading: Reading) -> Iterator[Batch]:
+    if not (logs := _logs(files)):
+        raise Problem("this Discord data package has no messages. Request your data again, with Messages ticked.")
     accounts = [source for path, source in files.items() if path.name == "user.json" and len(path.parts) <= 2]
     author = fields.snowflake(_details(accounts[0]).get("id")) if accounts else None
-    for path, log in files.items():
-        if path.name not in LOGS or path.with_name(CHANNEL) not in files:
-            continue
+    for path, log in logs.items():
         channel = _details(files[path.with_name(CHANNEL)])
         origin, thread = _origin(channel)
         private = _why_private(channel)
-        with blaming(log.label):
-            for _, messages in LOGS[path.name](log, skipped):
+        with naming_file(log.label):
+            if log.is_empty():
+                reading.skipped[EMPTY_FILES] += 1
+                continue
+            for _, messages in LOGS[log.path.name](log, reading):
                 if not private:
                     yield Batch(origin, [message._replace(author=author, thread=thread) for message in messages])
                 elif messages:
-                    skipped[private] += len(messages)
+                    reading.skipped[private] += len(messages)
+
+
+def _logs(files: Mapping[PurePath, Source]) -> dict[PurePath, Source]:
+    return {path: log for path, log in files.items() if log.path.name in LOGS and path.with_name(CHANNEL) in files}
 
 
 def _details(source: Source) -> dict[str, Any]:
-    with blaming(source.label):
+    with naming_file(source.label):
         return read_object(source.text())
 
 
@@ -58,5 +67,5 @@ def _origin(channel: dict[str, Any]) -> tuple[Origin, int | None]:
 def _why_private(channel: dict[str, Any]) -> str | None:
     kind = fields.keyword(channel.get("type"))
     if kind in _DIRECT or channel.get("recipients") or (channel.get("type") is None and not channel.get("guild")):
-        return "direct messages"
-    return "in private threads" if kind in _PRIVATE_THREADS else None
+        return DIRECT_MESSAGES
+    return PRIVATE_THREADS if kind in _PRIVATE_THREADS else None

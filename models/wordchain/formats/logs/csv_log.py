@@ -2,18 +2,21 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
-from wordchain.formats import fields, limits, records
-from wordchain.formats.batches import Batch, Kind, Origin
+from wordchain.formats import limits
+from wordchain.formats.batches import DIRECT_MESSAGES, SYSTEM_MESSAGES, Batch, Kind, Origin, Reading
+from wordchain.formats.logs import fields, records
 from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 
 _TITLE_ROWS = 20
-_CHANNEL_ID = re.compile(r"\[([0-9]+)\]")
+# The exporter names a file `Server - Category - channel [id].csv`. When it is attached to a message, Discord turns the
+# spaces into underscores and drops the brackets.
+_CHANNEL_ID = re.compile(r"(?<=\[)[0-9]+(?=\])|(?<![0-9])[0-9]{17,19}(?![0-9])")
+_DIRECT = re.compile(r"Direct[ _]Messages[ _]-", re.IGNORECASE)
 _SYSTEM_MESSAGE = re.compile(  # DiscordChatExporter's words for them. Its CSV has no column for the type.
     r"Joined the server\.|Pinned a message\.|Started a thread\.|Changed the channel (icon\.|name[.:].*)"
     r"|Left the group\.|(Added .+ to|Removed .+ from) the group\.|Started a call( that lasted .+)?\."
@@ -37,20 +40,27 @@ def find_header(head: str) -> Header | None:
     return max(found, key=lambda header: len(records.layout(tuple(header.names))), default=None)
 
 
-def read_csv(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
+def is_log(lines: list[str]) -> bool:
+    """Whether a file that is not named as CSV starts with an unmistakable header."""
+    header = find_header(lines[0]) if lines else None
+    return header is not None and len(records.layout(tuple(header.names))) > 2
+
+
+def read(source: Source, reading: Reading) -> Iterator[Batch]:
     channel_ids = _CHANNEL_ID.findall(source.path.name)
     origin = Origin(Kind.CHAT, fields.snowflake(channel_ids[-1]) if channel_ids else None)
+    is_direct = _DIRECT.search(source.path.name)
     for line, record in _rows(source):
         try:
-            batch = records.from_record(record, skipped, origin)
+            batch = records.from_record(record, reading, origin)
         except Problem as problem:
             raise problem.at(f"line {line:,}") from None
         if not batch.messages:
             continue
-        if source.path.name.startswith("Direct Messages - "):
-            skipped["direct messages"] += 1
+        if is_direct:
+            reading.skipped[DIRECT_MESSAGES] += 1
         elif _SYSTEM_MESSAGE.fullmatch(batch.messages[0].text):
-            skipped["system messages"] += 1
+            reading.skipped[SYSTEM_MESSAGES] += 1
         else:
             yield batch
 
@@ -64,7 +74,7 @@ def _rows(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
 
     def lines() -> Iterator[str]:
         nonlocal row_length
-        for text in islice(chain.from_iterable(block for _, block in source.line_blocks()), header.line, None):
+        for text in islice(source.lines(), header.line, None):
             if (row_length := row_length + len(text) + 1) > limits.LINE:
                 raise csv.Error
             yield text + "\n"

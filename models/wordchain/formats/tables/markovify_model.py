@@ -1,44 +1,57 @@
 """markovify's models: whole, without sentences, compiled, or the chain alone. An export's tables are such models."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from wordchain.bulk.batching import batched
-from wordchain.formats import fields
-from wordchain.formats.batches import Batch, Kind, Origin
+from wordchain.formats.batches import Batch, Kind, Origin, Reading, messages_from
 from wordchain.formats.json_stream import JsonStream, TooLarge
+from wordchain.formats.logs import fields
 from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
-from wordchain.formats.steps import Row
-from wordchain.formats.text import messages_from
-from wordchain.formats.walks import walks
+from wordchain.formats.tables.steps import Row
+from wordchain.formats.tables.vocabulary import END_MARKER
+from wordchain.formats.tables.walks import walks
 from wordchain.message import EVENT_SEPARATOR, Message
 from wordchain.storage.spill import SpillFile
 
 _NOT_A_ROW = "this is not a state and the counts of its next words. Save the model again with markovify's to_json()."
 
 _PIECE = 1_000  # Values taken at once.
+_TAG = re.compile(r"(?<=.)::[A-Z$.,:()'`#_-]+$")  # As in `soup::NN`, which markovify's guide to parts of speech makes.
+
+
+def read(source: Source, reading: Reading) -> Iterator[Batch]:
+    return read_model(source, Origin(Kind.EVENTS if reading.mode == "events" else Kind.WALKS))
 
 
 def read_model(source: Source, origin: Origin) -> Iterator[Batch]:
-    separator = EVENT_SEPARATOR if origin.kind is Kind.EVENTS else " "
     rows = _rows(source)
-    first = next(rows, None)
-    if first is None:
+    if not (first_rows := list(islice(rows, 3))):
         return
-    if len(first[0]) == 2:
-        for block in walks(chain([first], rows)):
-            yield Batch(origin, messages_from(map(separator.join, block)))
+    state_size = len(first_rows[0][0])
+    sample = [word for _, after in first_rows for word in after if word != END_MARKER]
+    is_tagged = origin.last_erasure is None and all(_TAG.search(str(word)) for word in sample)
+
+    def text(words: list[str]) -> str:
+        if origin.kind is Kind.EVENTS:
+            return EVENT_SEPARATOR.join(words)
+        return " ".join([_TAG.sub("", word) for word in words] if is_tagged else words)
+
+    if state_size == 2:
+        for block in walks(chain(first_rows, rows), source.meter):
+            yield Batch(origin, messages_from(map(text, block)))
     else:
         origin = origin if origin.kind is Kind.EVENTS else Origin(Kind.TEXT)
-        for words in _sentences(source, len(first[0])):
-            yield Batch(origin, [Message(fields.encodable(separator.join(words)))])
+        for words in _sentences(source, state_size):
+            yield Batch(origin, [Message(fields.encodable(text(words)))])
 
 
 def _sentences(source: Source, state_size: int) -> Iterator[list[str]]:
-    stream, number = JsonStream(source.text()), 0
+    stream, number = _document(source), 0
     for _ in stream.member("parsed_sentences") if stream.peek() == "{" else ():
         if stream.peek() != "[":
             break
@@ -54,8 +67,22 @@ def _sentences(source: Source, state_size: int) -> Iterator[list[str]]:
         )
 
 
-def _rows(source: Source) -> Iterator[Row]:
+def _document(source: Source) -> JsonStream:
+    """`json.dump(model.to_json(), file)` wraps the model in a string."""
     stream = JsonStream(source.text())
+    if stream.peek() == '"':
+        stream = _inside_string(stream)
+        if stream.peek() not in ("{", "["):
+            raise Problem("this is one JSON string, not a chat log or a model. Save the text as a .txt file.")
+    return stream
+
+
+def _inside_string(stream: JsonStream) -> JsonStream:
+    return JsonStream(stream.string(), lambda: f"before {stream.position()}")
+
+
+def _rows(source: Source) -> Iterator[Row]:
+    stream = _document(source)
     if stream.peek() == "[":
         yield from _table(stream)
         stream.end()
@@ -64,7 +91,7 @@ def _rows(source: Source) -> Iterator[Row]:
     for _ in stream.member("chain"):
         found = True
         if stream.peek() == '"':
-            inner = JsonStream(stream.string(), lambda: f"before {stream.place()}")
+            inner = _inside_string(stream)
             yield from _table(inner)
             inner.end()
         else:
@@ -90,25 +117,25 @@ def _table(stream: JsonStream) -> Iterator[Row]:
 
 def _large_row(stream: JsonStream) -> Iterator[Row]:
     """A row in pieces. The start of a large model is followed by millions of different words."""
-    parts = stream.items()
-    _expect(parts, True)
+    items = stream.items()
+    _expect(items, True)
     state = stream.value()
-    _expect(parts, True)
+    _expect(items, True)
     counts = _compiled(stream) if stream.peek() == "[" else ((word, stream.value()) for word in stream.keys())  # noqa: SIM118
     for piece in batched(counts, _PIECE):
         yield _row(state, dict(piece))
-    _expect(parts, False)
+    _expect(items, False)
 
 
 def _compiled(stream: JsonStream) -> Iterator[tuple[str, Any]]:
-    parts = stream.items()
+    items = stream.items()
     with closing(SpillFile[list[str]]()) as words:
-        _expect(parts, True)
+        _expect(items, True)
         for piece in batched(stream.values(), _PIECE):
             words.add(0, piece)
-        _expect(parts, True)
+        _expect(items, True)
         yield from _uncompiled(chain.from_iterable(words.read(0)), stream.values())
-    _expect(parts, False)
+    _expect(items, False)
 
 
 def _uncompiled(words: Iterable[str], totals: Iterable[Any]) -> Iterator[tuple[str, Any]]:
@@ -127,6 +154,7 @@ def _row(state: object, after: dict[str, Any]) -> Row:
     return state, after
 
 
-def _expect(parts: Iterator[None], more: bool) -> None:
-    if (next(parts, "no more") is None) != more:
+def _expect(items: Iterator[None], more: bool) -> None:
+    """Step to the next item of an array, or to its end."""
+    if (next(items, "no more") is None) != more:
         raise ValueError

@@ -1,19 +1,16 @@
-"""Ids, names, times and text, as the various programs spell them."""
+"""Ids, names and text, as the various programs spell them."""
 
 import re
 import unicodedata
-from datetime import UTC, datetime
 from typing import Any
 
+from wordchain.formats import limits
 from wordchain.formats.problems import Problem
 from wordchain.message import Author, author_named
 
-MAX_SECONDS = 10**11
-"""A larger Unix time is in milliseconds or finer."""
-
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NUMBER = re.compile(r"[0-9]{9,19}(\.[0-9]*)?")
 _WITH_POINT = re.compile(r"[0-9]{1,15}\.0")
+_LOG_LEVEL = re.compile(r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b")
 _ROUNDED = re.compile(r"[0-9](\.[0-9]+)?[eE]\+1[5-8]")
 
 
@@ -53,21 +50,21 @@ def title(value: object) -> str | None:
     return encodable(value) if isinstance(value, str) and value else None
 
 
-def seconds(value: object) -> int | None:
-    """Unix time from a number or ISO 8601. Local spellings such as 01/02/2024 are ambiguous, so they stay unknown."""
-    if isinstance(value, str):
-        value = float(value) if _NUMBER.fullmatch(value.strip()) else _iso_seconds(value.strip())
-    if not isinstance(value, int | float) or not 0 < value < 10**19:
-        return None
-    while value >= MAX_SECONDS:
-        value //= 1000
-    return int(value)
-
-
 def section(record: dict[str, Any], key: str) -> dict[str, Any]:
     """An object inside a record, or an empty one."""
     value = record.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def are_log_levels(names: list[str]) -> bool:
+    """Whether what look like the speakers of a chat are the INFO and ERROR of a program's log."""
+    return sum(bool(_LOG_LEVEL.search(name)) for name in names) > len(names) / 2
+
+
+def append_line(lines: list[str], line: str) -> None:
+    """Add a line that continues a message, unless the message is already far too long to be learned."""
+    if len(lines) < limits.CONTINUED_LINES:
+        lines.append(line.strip()[: limits.CONTINUED_LINES])
 
 
 def _exact(spelling: str) -> Author:
@@ -78,11 +75,3 @@ def _exact(spelling: str) -> Author:
         if _WITH_POINT.fullmatch(spelling):
             spelling = spelling.removesuffix(".0")
     return author_named(spelling)
-
-
-def _iso_seconds(spelling: str) -> float | None:
-    try:
-        time = datetime.fromisoformat(spelling)
-    except ValueError:
-        return None
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

@@ -1,24 +1,22 @@
 """DiscordChatExporter's JSON."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from wordchain.formats import fields, records
-from wordchain.formats.batches import Batch, Kind, Origin
+from wordchain.formats.batches import DIRECT_MESSAGES, PRIVATE_THREADS, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import JsonStream
+from wordchain.formats.logs import fields, records
 from wordchain.formats.sources import Source
 
 _PRIVATE = {
-    "directtextchat": "direct messages",
-    "directgrouptextchat": "direct messages",
-    "guildprivatethread": "in private threads",
+    "directtextchat": DIRECT_MESSAGES,
+    "directgrouptextchat": DIRECT_MESSAGES,
+    "guildprivatethread": PRIVATE_THREADS,
 }
 _THREADS = ("guildpublicthread", "guildnewsthread")
-_SPOKEN = ("default", "reply", "0", "19")
 
 
-def read_chat_exporter(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
+def read(source: Source, reading: Reading) -> Iterator[Batch]:
     header = _header(source)
     guild, channel = fields.section(header, "guild"), fields.section(header, "channel")
     server, own_id = fields.snowflake(guild.get("id")), fields.snowflake(channel.get("id"))
@@ -26,18 +24,18 @@ def read_chat_exporter(source: Source, skipped: Counter[str]) -> Iterator[Batch]
     kind = fields.keyword(channel.get("type"))
     if kind in _THREADS and (parent := fields.snowflake(channel.get("categoryId"))):
         origin, thread = Origin(Kind.CHAT, parent, server, fields.title(channel.get("category"))), own_id
-    private = "direct messages" if str(guild.get("id")) == "0" else _PRIVATE.get(kind)
+    private = DIRECT_MESSAGES if str(guild.get("id")) == "0" else _PRIVATE.get(kind)
 
-    def convert(record: dict[str, Any]) -> Batch:
-        if reason := private or _unwanted(record):
-            skipped[reason] += 1
+    def convert(record: object) -> Batch:
+        if private:
+            reading.skipped[private] += 1
             return Batch(origin, [])
-        piece = records.from_record(record, skipped, origin)
+        piece = records.from_record(record, reading, origin)
         return Batch(origin, [message._replace(thread=thread) for message in piece.messages])
 
     stream = JsonStream(source.text())
     for _ in stream.member("messages"):
-        yield from records.each_record(stream, convert)
+        yield from records.each_item(stream, convert)
 
 
 def _header(source: Source) -> dict[str, Any]:
@@ -51,9 +49,3 @@ def _header(source: Source) -> dict[str, Any]:
         if len(header) == 2:
             break
     return header
-
-
-def _unwanted(record: dict[str, Any]) -> str | None:
-    if fields.keyword(record.get("type", "default")) not in _SPOKEN:
-        return "system messages"
-    return "from bots" if fields.keyword(fields.section(record, "author").get("isBot")) in ("true", "1") else None

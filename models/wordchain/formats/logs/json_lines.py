@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import repeat
@@ -11,32 +11,31 @@ from typing import Any
 
 import orjson
 
-from wordchain.formats import fields, records
-from wordchain.formats.batches import Batch, Kind, Origin
+from wordchain.formats.batches import WITHOUT_TEXT, Batch, Kind, Origin, Reading, messages_from
 from wordchain.formats.json_stream import TOO_DEEP
+from wordchain.formats.logs import fields, records, times
 from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
-from wordchain.formats.text import messages_from
 from wordchain.message import Message
 
 _ID = re.compile(r"[0-9]{1,19}")
 
 
-def read_json_lines(source: Source, skipped: Counter[str]) -> Iterator[Batch]:
+def read(source: Source, reading: Reading) -> Iterator[Batch]:
     columns = _Columns()
     for first, lines in source.line_blocks():
         try:
-            pieces = columns.convert(lines, skipped)
+            pieces = columns.convert(lines, reading)
         except (orjson.JSONDecodeError, Problem, TypeError, LookupError):
-            pieces = list(_line_by_line(first, lines, skipped))
+            pieces = list(_line_by_line(first, lines, reading))
         yield from pieces
 
 
-def _line_by_line(first: int, lines: list[str], skipped: Counter[str]) -> Iterator[Batch]:
+def _line_by_line(first: int, lines: list[str], reading: Reading) -> Iterator[Batch]:
     for number, line in enumerate(lines, first):
         try:
             if line.strip():
-                yield records.from_record(json.loads(line), skipped)
+                yield records.from_record(json.loads(line), reading)
         except Problem as problem:
             raise problem.at(f"line {number:,}") from None
         except RecursionError:
@@ -52,7 +51,7 @@ class _Columns:
     def __init__(self) -> None:
         self._name = lru_cache(maxsize=20_000, typed=True)(fields.name)
 
-    def convert(self, lines: list[str], skipped: Counter[str]) -> list[Batch]:
+    def convert(self, lines: list[str], reading: Reading) -> list[Batch]:
         rows = list(map(orjson.loads, filter(None, lines)))
         layout = records.layout(tuple(sorted(map(str, set().union(*rows)))))
         column: dict[str, list[Any]] = {field: list(map(itemgetter(key), rows)) for field, key in layout.items()}
@@ -72,8 +71,11 @@ class _Columns:
             for channel, message, wanted in zip(map(self._name, channels), messages, has_text, strict=True):
                 if wanted:
                     by_channel[channel].append(message)
+        if "name" in column:
+            names = dict(zip(column["author"], column["name"], strict=True))
+            reading.names |= {id: [str(name)] for author, name in names.items() if (id := self._name(author)) and name}
         if empty := has_text.count(""):
-            skipped["without text"] += empty
+            reading.skipped[WITHOUT_TEXT] += empty
         return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items()]
 
 
@@ -88,4 +90,4 @@ def _are_whole(values: list[Any], limit: int) -> bool:
 
 
 def _times(values: list[Any]) -> Iterable[int | None]:
-    return values if _are_whole(values, fields.MAX_SECONDS) else map(fields.seconds, values)
+    return values if _are_whole(values, times.MAX_SECONDS) else map(times.seconds, values)

@@ -9,6 +9,7 @@ import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from operator import mul
 from typing import IO, Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from numpy.typing import NDArray
 
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem
-from wordchain.formats.vocabulary import BEGIN, END, Numbers, Vocabulary
+from wordchain.formats.sources import Meter
+from wordchain.formats.tables.vocabulary import BEGIN, END, Numbers, Vocabulary
 from wordchain.storage.spill import SpillFile
 
 Row = tuple[list[str], dict[str, int]]
@@ -30,7 +32,7 @@ BLOCK = 100_000
 _RANGE = 1 << 20  # Steps that are put in order at one time.
 _IN_MEMORY = 16 << 20
 _EDGE = np.dtype([("a", "i8"), ("b", "i8"), ("word", "i8"), ("first", "u4"), ("count", "u4")])
-_SIDE = np.dtype([("state", "i8"), ("word", "i8"), ("first", "u4"), ("count", "u4")])
+_KEYED = np.dtype([("state", "i8"), ("word", "i8"), ("first", "u4"), ("count", "u4")])
 _LINK = np.dtype([("step", "u4"), ("word", "i8"), ("next", "u4")])
 _STORED = np.dtype([("word", "<i8"), ("next", "<u4")])
 UNBALANCED = (
@@ -50,10 +52,10 @@ class Steps:
         self.total = 0
         self.file: IO[bytes] = io.BytesIO()
         self._edges: SpillFile[Records] = SpillFile()
-        self._edge_count = 0
+        self._edge_count = self._characters = 0
         self._random = np.random.default_rng(0)
 
-    def load(self, rows: Iterable[Row], vocabulary: Vocabulary) -> None:
+    def load(self, rows: Iterable[Row], vocabulary: Vocabulary, meter: Meter) -> None:
         walks = 0
         for edges in self._numbered(rows, vocabulary):
             starts = (edges["a"] == BEGIN) & (edges["b"] == BEGIN)
@@ -63,11 +65,12 @@ class Steps:
             self._edge_count += len(edges)
         if self.total > walks * limits.WALK:
             raise Problem(TOO_LONG if walks else UNBALANCED)
+        meter.expand(self._characters + self.total * limits.OVERHEAD, "Import the original text instead.")
         if self.total * STEP.size > _IN_MEMORY:
             self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         with closing(SpillFile[Records]()) as links:
             for block in self._links():
-                _deal(links, block, block["step"] // _RANGE)
+                _partition(links, block, block["step"] // _RANGE)
             for pile, first in enumerate(range(0, self.total, _RANGE)):
                 stored = np.zeros(min(_RANGE, self.total - first), _STORED)
                 stored["word"] = END
@@ -98,6 +101,7 @@ class Steps:
                 sizes.append(len(after))
                 words += map(number, after)
                 counts += after.values()
+                self._characters += sum(map(mul, map(len, after), after.values()))
                 if len(words) + len(sizes) >= BLOCK:
                     yield self._block(states, sizes, words, counts)
                     states, sizes, words, counts = [], [], [], []
@@ -123,12 +127,12 @@ class Steps:
         piles = self._edge_count // BLOCK + 1
         with closing(SpillFile[Records]()) as arriving, closing(SpillFile[Records]()) as leaving:
             for edges in self._edges.read(0):
-                side = _side(edges, "a", "b")
-                _deal(leaving, side, side["state"] % piles)
+                keyed = _keyed_by_state(edges, "a", "b")
+                _partition(leaving, keyed, keyed["state"] % piles)
             for pile in (0, 1):
                 for edges in self._edges.read(pile):
-                    side = _side(edges[edges["word"] != END], "b", "word")
-                    _deal(arriving, side, side["state"] % piles)
+                    keyed = _keyed_by_state(edges[edges["word"] != END], "b", "word")
+                    _partition(arriving, keyed, keyed["state"] % piles)
             for pile in range(piles):
                 yield from self._paired(self._by_state(arriving.read(pile)), self._by_state(leaving.read(pile)))
 
@@ -138,12 +142,12 @@ class Steps:
             held.append(block.tobytes())
             if (size := size + len(block)) > limits.STATE_EDGES:
                 raise Problem(f"one state has more than {limits.STATE_EDGES:,} neighbours. Import smaller models.")
-        side = np.frombuffer(b"".join(held), _SIDE)
+        keyed = np.frombuffer(b"".join(held), _KEYED)
         order = self._random.permutation(size)
-        return side.take(order[side["state"][order].argsort(kind="stable")])
+        return keyed.take(order[keyed["state"][order].argsort(kind="stable")])
 
     def _paired(self, arrivals: Records, departures: Records) -> Iterator[Records]:
-        """With both sides in order of state, their steps line up slot by slot. Shuffle the slots of each state."""
+        """With both in order of state, their steps line up slot by slot. Shuffle the slots of each state."""
         arrived, departed = arrivals["count"].cumsum(dtype=np.int64), departures["count"].cumsum(dtype=np.int64)
         slots = int(arrivals["count"].sum())
         if slots != departures["count"].sum():
@@ -151,8 +155,8 @@ class Steps:
         rounds = slots // (2 * BLOCK) + 1
         for offset in range(rounds):
             slot = np.arange(offset, slots, rounds)
-            arrival, step = _at(arrivals, arrived, slot)
-            departure, following = _at(departures, departed, slot)
+            arrival, step = _slot_contents(arrivals, arrived, slot)
+            departure, following = _slot_contents(departures, departed, slot)
             state = arrivals["state"][arrival]
             if not np.array_equal(state, departures["state"][departure]):
                 raise Problem(UNBALANCED)
@@ -163,23 +167,24 @@ class Steps:
             yield links
 
 
-def _side(edges: Records, older: str, newer: str) -> Records:
+def _keyed_by_state(edges: Records, older: str, newer: str) -> Records:
     """The edges, keyed by the state that two of their words make."""
-    side = np.empty(len(edges), _SIDE)
-    side["state"] = edges[older] * 0x2545F4914F6CDD1D + edges[newer]
+    keyed = np.empty(len(edges), _KEYED)
+    keyed["state"] = edges[older] * 0x2545F4914F6CDD1D + edges[newer]
     for field in ("word", "first", "count"):
-        side[field] = edges[field]
-    return side
+        keyed[field] = edges[field]
+    return keyed
 
 
-def _at(side: Records, ends: Numbers, slots: Numbers) -> tuple[NDArray[np.intp], Numbers]:
+def _slot_contents(keyed: Records, ends: Numbers, slots: Numbers) -> tuple[NDArray[np.intp], Numbers]:
     """The edge and the step in each slot."""
     edge = ends.searchsorted(slots, "right")
-    return edge, side["first"][edge] + (ends[edge] - 1 - slots)
+    return edge, keyed["first"][edge] + (ends[edge] - 1 - slots)
 
 
-def _deal(spool: SpillFile[Records], records: Records, piles: NDArray[Any]) -> None:
+def _partition(spill: SpillFile[Records], records: Records, piles: NDArray[Any]) -> None:
+    """Add each record to its pile."""
     records, sizes = records.take(piles.astype(np.uint16).argsort(kind="stable")), np.bincount(piles)
     for pile, share in enumerate(np.split(records, sizes.cumsum()[:-1])):
         if len(share):
-            spool.add(pile, share)
+            spill.add(pile, share)

@@ -1,5 +1,6 @@
 """Writes a server's model as a zip of count tables, whole or in parts."""
 
+import io
 import shutil
 import tempfile
 import zipfile
@@ -10,13 +11,13 @@ from itertools import groupby
 from typing import IO, BinaryIO, NamedTuple
 
 from wordchain.errors import WordchainError
-from wordchain.formats import manifest
-from wordchain.formats.count_table import write_table
+from wordchain.formats.tables import manifest
+from wordchain.formats.tables.count_table import write_table
 from wordchain.message import EVENT_SEPARATOR
 from wordchain.storage.spill import SpillFile
 
 _FULL = 0.93  # Parts are aimed at this share of their limit, so that few need a second try.
-_LUCK = 10_000  # More messages can happen to compress a little smaller, but not by this many bytes.
+_QUICK_TO_DRAFT = 1_000_000  # Characters.
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,39 @@ class ExportChannel:
     events: bool
     texts: Callable[[], Iterator[list[str]]]  # The stored messages, in batches.
 
+    @property
+    def separator(self) -> str | None:
+        return EVENT_SEPARATOR if self.events else None
+
 
 class TooManyParts(WordchainError):
     """The export does not fit in the parts allowed."""
 
 
-def write_export(target: BinaryIO, server: int, channels: Sequence[ExportChannel]) -> int:
-    """Write one zip, and return the number of messages in it."""
-    with closing(_Snapshot(server)) as snapshot:
+def write_export(target: BinaryIO, server: int, channels: Sequence[ExportChannel], last_erasure: float = 0) -> int:
+    """Write one zip, and return the number of messages in it.
+
+    `last_erasure` is the time of the latest erasure that the texts reflect. An import can tell by it if they are stale.
+    """
+    with closing(_Snapshot(server, last_erasure)) as snapshot:
         snapshot.take(channels)
         snapshot.write(target, 0, snapshot.messages)
         return snapshot.messages
+
+
+def markovify_json(channel: ExportChannel) -> str:
+    """The channel's table alone."""
+    with closing(_Snapshot(0, 0)) as snapshot, io.BytesIO() as table:
+        snapshot.take([channel])
+        write_table(table, snapshot.read(0, snapshot.messages), channel.separator, snapshot.characters)
+        return table.getvalue().decode()
 
 
 def write_export_parts(
     open_part: Callable[[], BinaryIO],
     server: int,
     channels: Sequence[ExportChannel],
+    last_erasure: float = 0,
     *,
     part_bytes: int,
     max_parts: int,
@@ -51,7 +68,7 @@ def write_export_parts(
 
     The caller closes the parts, and discards those already written if TooManyParts is raised.
     """
-    with closing(_Snapshot(server)) as snapshot, tempfile.TemporaryFile() as draft:
+    with closing(_Snapshot(server, last_erasure)) as snapshot, tempfile.TemporaryFile() as draft:
         snapshot.take(channels)
         total = snapshot.messages
 
@@ -61,16 +78,18 @@ def write_export_parts(
             snapshot.write(draft, start, start + count)
             return draft.tell()
 
-        # Draft ever more, until either everything fits or it is certain not to.
-        start, count = 0, min(total, 2 * part_bytes * total // (snapshot.characters + 1) + 1)
-        while (size := drafted(0, count)) <= part_bytes + _LUCK and count < total:
+        # A character of chat makes a little under a byte of zip. Start from that, and correct it by each draft.
+        start, count = 0, total
+        if snapshot.characters > max(_QUICK_TO_DRAFT, 1.3 * part_bytes):
+            count = total * part_bytes // snapshot.characters + 1
+        while (size := drafted(0, count)) < part_bytes / 2 and count < total:
             count = min(total, 2 * count)
         for parts_left in range(max_parts, 0, -1):
-            haste = 1  # In repetitive text, half the messages make much more than half the table.
+            tries = 1  # Each try cuts deeper: in repetitive text, half the messages make most of the table.
             while size > part_bytes and count > 1:
-                count = max(1, int(count * (_FULL * part_bytes / size) ** haste))
-                size, haste = drafted(start, count), haste + 1
-            if size > part_bytes or _hopeless(snapshot, start, count, parts_left):
+                count = max(1, int(count * (_FULL * part_bytes / size) ** tries))
+                size, tries = drafted(start, count), tries + 1
+            if size > part_bytes or _cannot_fit(snapshot, start, count, parts_left):
                 break
             draft.seek(0)
             shutil.copyfileobj(draft, open_part())
@@ -82,7 +101,7 @@ def write_export_parts(
     raise TooManyParts(f"The export does not fit in {max_parts} files of {part_bytes:,} bytes.")
 
 
-def _hopeless(snapshot: "_Snapshot", start: int, count: int, parts_left: int) -> bool:
+def _cannot_fit(snapshot: "_Snapshot", start: int, count: int, parts_left: int) -> bool:
     """Whether, going by this part, the rest would need twice the parts that are left."""
     if parts_left == 1:
         return start + count < snapshot.messages
@@ -90,6 +109,8 @@ def _hopeless(snapshot: "_Snapshot", start: int, count: int, parts_left: int) ->
 
 
 class _Block(NamedTuple):
+    """Some consecutive messages of one channel."""
+
     channel: ExportChannel
     start: int
     stop: int
@@ -99,34 +120,34 @@ class _Block(NamedTuple):
 class _Snapshot:
     """A numbered copy of the messages, so that the parts agree even while the bot goes on learning."""
 
-    def __init__(self, server: int) -> None:
+    def __init__(self, server: int, last_erasure: float) -> None:
         self.messages = self.characters = 0
-        self._server = server
+        self._server, self._last_erasure = server, last_erasure
         self._blocks: list[_Block] = []
         self._texts: SpillFile[list[str]] = SpillFile()
 
     def take(self, channels: Sequence[ExportChannel]) -> None:
         for channel in channels:
             for batch in channel.texts():
-                wordy = list(filter(None if channel.events else str.strip, batch))
-                for at in range(0, len(wordy), 1_000):
-                    self._add(channel, wordy[at : at + 1_000])
+                nonblank = list(filter(None if channel.events else str.strip, batch))
+                for at in range(0, len(nonblank), 1_000):
+                    self._add(channel, nonblank[at : at + 1_000])
 
     def length(self, start: int, stop: int) -> int:
         """Roughly how many characters these messages have."""
-        return sum(block.characters for block in self._cut(start, stop))
+        return sum(block.characters for block in self._clipped(start, stop))
 
     def write(self, target: IO[bytes], start: int, stop: int) -> None:
         entries = []
         with zipfile.ZipFile(target, "w") as archive:
-            for channel, group in groupby(self._cut(start, stop), lambda block: block.channel):
+            for channel, group in groupby(self._clipped(start, stop), lambda block: block.channel):
                 blocks = list(group)
                 first, last = blocks[0].start, blocks[-1].stop
-                separator = EVENT_SEPARATOR if channel.events else None
+                characters = sum(block.characters for block in blocks)
                 with archive.open(_entry(manifest.table_name(channel.id)), "w", force_zip64=True) as table:
-                    write_table(table, self._read(first, last), separator, sum(block.characters for block in blocks))
+                    write_table(table, self.read(first, last), channel.separator, characters)
                 entries.append(manifest.channel_entry(channel.id, channel.name, channel.events, last - first))
-            archive.writestr(_entry(manifest.NAME), manifest.encode(self._server, entries))
+            archive.writestr(_entry(manifest.NAME), manifest.encode(self._server, entries, self._last_erasure))
 
     def close(self) -> None:
         self._texts.close()
@@ -140,12 +161,12 @@ class _Snapshot:
     def _within(self, start: int, stop: int) -> Iterator[_Block]:
         return (block for block in self._blocks if block.start < stop and block.stop > start)
 
-    def _cut(self, start: int, stop: int) -> Iterator[_Block]:
+    def _clipped(self, start: int, stop: int) -> Iterator[_Block]:
         for block in self._within(start, stop):
             first, last = max(start, block.start), min(stop, block.stop)
             yield _Block(block.channel, first, last, block.characters * (last - first) // (block.stop - block.start))
 
-    def _read(self, start: int, stop: int) -> Iterator[list[str]]:
+    def read(self, start: int, stop: int) -> Iterator[list[str]]:
         for block in self._within(start, stop):
             for texts in self._texts.read(block.start):
                 yield texts[max(start - block.start, 0) : stop - block.start]

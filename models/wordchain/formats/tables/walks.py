@@ -10,24 +10,25 @@ import numpy as np
 
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem
-from wordchain.formats.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Row, Steps
-from wordchain.formats.vocabulary import END, Numbers, Vocabulary
+from wordchain.formats.sources import Meter
+from wordchain.formats.tables.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Row, Steps
+from wordchain.formats.tables.vocabulary import END, Numbers, Vocabulary
 from wordchain.storage.spill import SpillFile
 
 Loops = dict[tuple[str, str], list[str]]
 """The steps that no walk took, as the words still to be said after each state."""
 
 
-def walks(rows: Iterable[Row]) -> Iterator[list[list[str]]]:
+def walks(rows: Iterable[Row], meter: Meter) -> Iterator[list[list[str]]]:
     """The walks in blocks, each walk a list of words."""
-    with closing(Vocabulary()) as vocabulary, closing(SpillFile[tuple[Numbers, list[int]]]()) as spool:
+    with closing(Vocabulary()) as vocabulary, closing(SpillFile[tuple[Numbers, list[int]]]()) as spill:
         with closing(Steps()) as steps:
-            steps.load(rows, vocabulary)
+            steps.load(rows, vocabulary, meter)
             walker = _Walker(steps)
             for block in walker.walks(min(BLOCK // 2, limits.WALK_CHARACTERS // 4 // vocabulary.longest)):
-                spool.add(0, block)
+                spill.add(0, block)
             loops = walker.loops(vocabulary)
-        for numbers, ends in spool.read(0):
+        for numbers, ends in spill.read(0):
             words = _spelled(numbers, vocabulary)
             yield [_spliced(words[start:end], loops) for start, end in pairwise([0, *ends]) if start < end]
     if loops:
@@ -43,7 +44,7 @@ class _Walker:
         self._taken[-1] = 0xFF << steps.total % 8 & 0xFF
 
     def walks(self, block_size: int) -> Iterator[tuple[Numbers, list[int]]]:
-        """Blocks of words, with the place where each walk ends."""
+        """Blocks of words, with the position at which each walk ends."""
         words, taken, ends = array("q"), array("q"), []
         for step in self._steps.starts():
             self._follow(step, words, taken)

@@ -1,0 +1,1 @@
+"""Count tables: markovify's models and our export, which is a zip of them."""

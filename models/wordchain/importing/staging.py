@@ -1,0 +1,229 @@
+"""An import in two halves.
+
+The file is read to its end into scratch space before any store is touched, so a bad one changes nothing. It is then
+written in short transactions, so a running bot is never locked out for long.
+"""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+import orjson
+
+from wordchain import formats
+from wordchain.bulk.batching import in_shifts
+from wordchain.bulk.cleaning import clean_all
+from wordchain.bulk.columns import Columns
+from wordchain.errors import InputError
+from wordchain.formats import Kind, Mode, Origin
+from wordchain.importing import overlap
+from wordchain.importing.report import ALREADY_IMPORTED, ALREADY_LEARNED, Report
+from wordchain.message import Author, Message
+from wordchain.storage import import_log, maintenance
+from wordchain.storage.spill import SpillFile
+from wordchain.storage.store import Store
+from wordchain.text.cleaning import MAX_LENGTH
+from wordchain.text.tokens import EVENTS, TEXT, Tokeniser, fold
+
+
+class Progress(NamedTuple):
+    read: Callable[[int], None] = lambda size: None  # Bytes.
+    staged: Callable[[int], None] = lambda total: None  # Messages.
+    written: Callable[[int], None] = lambda count: None
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    mode: Mode = "lines"
+    authors: Collection[Author] = ()  # If there are any, only these are learned. Each is an id or a name.
+    skip_authors: Collection[Author] = ()
+    name: str = ""  # What to call the file in errors and in the list of imports, if not by the last part of its path.
+    progress: Progress = field(default_factory=Progress)
+
+    @staticmethod
+    def mode_from(*, prose: bool = False, events: bool = False, plain: bool = False) -> Mode:
+        flags: dict[Mode, bool] = {"prose": prose, "events": events, "plain": plain}
+        chosen = [mode for mode, is_set in flags.items() if is_set]
+        if len(chosen) > 1:
+            raise InputError(f"Choose {chosen[0]} or {chosen[1]}, not both.")
+        return chosen[0] if chosen else "lines"
+
+
+class Destination(NamedTuple):
+    """The channel whose store some messages go to."""
+
+    channel: int = 0
+    copied_from: int | None = None  # The channel that they belong to, if it is another. It becomes their thread.
+
+
+@dataclass
+class ChannelImport:
+    """What one channel is to get."""
+
+    tokeniser: Tokeniser
+    name: str | None = None
+    size: int = 0
+    origins: set[Origin] = field(default_factory=set)
+    copied_from: set[int] = field(default_factory=set)  # Other channels whose message ids are in it.
+    has_ids: bool = False
+    # Stores remember the digest, so a change to what goes into it makes old imports look new.
+    digest: Any = field(default_factory=hashlib.sha256)
+    earlier: overlap.EarlierVersion | None = None
+
+
+class StagedImport:
+    """Call `read`. Then, for each of the `channels`, call `check` on its store and run its `transactions`."""
+
+    def __init__(self, path: Path, options: ImportOptions, is_command: Callable[[str], object]) -> None:
+        self._path, self._options, self._is_command = path, options, is_command
+        self._name = (options.name or path.absolute().name).encode(errors="replace").decode()
+        self._spill: SpillFile[Columns] = SpillFile()
+        self.channels: dict[int, ChannelImport] = {}
+        self.report = Report(options.mode)
+        self.cancelled = Event()
+
+    def close(self) -> None:
+        self._spill.close()
+
+    def read(self, route: Callable[[Origin], Destination | str]) -> None:
+        """`route` says where an origin's messages go or, as a string, why they are skipped."""
+        progress = self._options.progress
+        for origin, messages in formats.read(self._path, self.report, self._name, progress.read):
+            if self.cancelled.is_set():
+                return
+            if isinstance(destination := route(origin), str):
+                self.report.skipped[destination] += len(messages)
+            else:
+                self._stage(origin, destination, messages)
+        if self.channels:
+            digests = sorted(staged.digest.digest() for staged in self.channels.values())
+            self.report.label = hashlib.sha256(b"".join(digests)).hexdigest()[:8]
+        progress.staged(sum(staged.size for staged in self.channels.values()))
+
+    def check(self, channel: int, store: Store) -> None:
+        """Compare the file with what the store holds, and raise if it must not be learned. Needs no transaction."""
+        staged = self.channels[channel]
+        if not len(store) or import_log.has_begun(store, staged.digest.hexdigest()):
+            return
+        store.expect(staged.tokeniser)
+        if self._repeats_an_export(channel, store):
+            raise InputError(
+                f"{self._name}: this is an export of text that the channel still holds, which would count twice. "
+                "Erase the channel first, or import it into another."
+            )
+        if staged.tokeniser is TEXT and not staged.has_ids:
+            staged.earlier = overlap.EarlierVersion.find(store, self._name, partial(self._spill.read, channel))
+
+    def transactions(
+        self, channel: int, admit: Callable[[Columns], Columns] = lambda messages: messages
+    ) -> Iterator[Callable[[Store], None]]:
+        """Run each on the channel's store before taking the next. `admit` has the last word, inside the transaction."""
+        staged, report, progress = self.channels[channel], self.report, self._options.progress
+        batch: int | None = None
+        learned_before = report.learned
+
+        def begin(store: Store) -> None:
+            nonlocal batch
+            store.expect(staged.tokeniser)
+            store.set_metadata("name", store.metadata("name") or staged.name)
+            batch = import_log.begin(store, staged.digest.hexdigest(), report.label, self._name)
+
+        def admitted(messages: Columns) -> Columns:
+            progress.written(len(messages))
+            if staged.earlier:
+                is_new = [not is_known for is_known in staged.earlier.match(messages)]
+                messages = messages.keep(is_new, report.skipped, ALREADY_IMPORTED)
+            messages = admit(messages)
+            messages = messages.where(messages.text)
+            report.skipped[ALREADY_LEARNED] += len(messages)  # Until the store says otherwise.
+            return messages
+
+        def learn(batch: int, parts: Iterator[Columns], store: Store) -> None:
+            if not import_log.is_under_way(store, batch):
+                raise InputError(f"{self._name}: the import was undone, or its channel erased, before it had finished.")
+            learned = store.learn(map(admitted, parts), batch=batch, merge_limit=0)
+            report.learned += learned
+            report.skipped[ALREADY_LEARNED] -= learned
+
+        def finish(batch: int, store: Store) -> None:
+            if report.learned == learned_before:
+                import_log.drop(store, batch)
+            else:
+                maintenance.merge_runs(store)
+                import_log.finish(store, batch)
+                report.channels.append(channel)
+
+        yield begin
+        if batch is None:
+            report.skipped[ALREADY_IMPORTED] += staged.size
+            progress.written(staged.size)
+            return
+        for parts in in_shifts(self._spill.read(channel)):
+            yield partial(learn, batch, parts)
+        yield partial(finish, batch)
+
+    def _stage(self, origin: Origin, destination: Destination, batch: list[Message]) -> None:
+        tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
+        if not (messages := self._learnable(origin.kind, Columns.of(batch))):
+            return
+        channel, source = destination
+        staged = self.channels.setdefault(channel, ChannelImport(tokeniser))
+        if staged.tokeniser is not tokeniser:
+            raise InputError(f"{self._name}: it holds both text and events, which need a channel each.")
+        if source is None:
+            staged.name = origin.name or (origin.channel if isinstance(origin.channel, str) else None)
+        elif any(messages.id):
+            ids_and_threads = zip(messages.id, messages.thread, strict=True)
+            messages.thread = [thread or (source if id else None) for id, thread in ids_and_threads]
+            staged.copied_from.add(source)
+        staged.origins.add(origin)
+        staged.has_ids |= any(messages.id)
+        staged.size += len(messages)
+        staged.digest.update(orjson.dumps(list(messages.rows()))[1:-1] + b",")
+        self.report.authors.update(messages.author)
+        self._spill.add(channel, messages)
+
+    def _learnable(self, kind: Kind, messages: Columns) -> Columns:
+        """Those that are wanted and have something to learn, cleaned."""
+        skipped = self.report.skipped
+        if kind in (Kind.CHAT, Kind.TEXT) and max(map(len, messages.text)) > MAX_LENGTH:
+            fits = [len(text) <= MAX_LENGTH for text in messages.text]
+            messages = messages.keep(fits, skipped, f"longer than {MAX_LENGTH:,} characters")
+            self.report.hints.add("To cut long paragraphs into sentences, learn them as prose.")
+        if self._options.authors or self._options.skip_authors:
+            is_wanted = {author: self._is_wanted(author) for author in set(messages.author)}
+            messages = messages.keep([is_wanted[it] for it in messages.author], skipped, "by authors who were left out")
+        if kind is Kind.CHAT:
+            is_chat = [not command for command in map(self._is_command, messages.text)]
+            messages = messages.keep(is_chat, skipped, "bot commands")
+        if kind is not Kind.EVENTS:
+            messages.text, messages.cut = clean_all(messages.text)
+        return messages.keep(messages.text, skipped, "empty, or nothing but links, code or spoilers")
+
+    def _is_wanted(self, author: Author | None) -> bool:
+        """An author goes by their id and by each name that the file gives them, with or without `#1234`."""
+        names = [] if author is None else [str(author), *self.report.names.get(author, ())]
+        spellings = {fold(spelling) for name in names for spelling in (name, name.partition("#")[0])}
+
+        def is_among(authors: Collection[Author]) -> bool:
+            matches = {name for name in authors if fold(str(name).strip().removeprefix("@")) in spellings}
+            self.report.matched_authors |= matches
+            return bool(matches)
+
+        is_chosen = is_among(self._options.authors) or not self._options.authors
+        return not is_among(self._options.skip_authors) and is_chosen
+
+    def _repeats_an_export(self, channel: int, store: Store) -> bool:
+        staged = self.channels[channel]
+        exports = [origin for origin in staged.origins if origin.last_erasure is not None]
+        if staged.tokeniser is EVENTS:  # Sequences of events repeat each other anyway, so others' are no sign.
+            exports = [origin for origin in exports if origin.channel == channel]
+
+        def texts() -> Iterator[list[str]]:
+            return (messages.text for messages in self._spill.read(channel))
+
+        return bool(exports) and overlap.share_much(store.all_texts, texts, staged.tokeniser.separator)
