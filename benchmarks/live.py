@@ -1,9 +1,10 @@
-"""Live learning through the gateway, beside bots that do nothing."""
+"""The real bot process behind the gateway: floods of messages, and very many active channels."""
 
 import asyncio
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import cycle
 from pathlib import Path
 
 import psutil
@@ -14,64 +15,108 @@ from benchmarks.measure import peak_megabytes, table
 from markovcord.commands.wording import counted
 from tests.loopback import FakeDiscord
 
-_FLOOD = 200_000
+FLOOD = 200_000
+SERVERS, CHANNELS_EACH = 1000, 10
+PACE, PACED_SECONDS = 1000, 20  # Messages a second, each in another channel.
+
+_PROBE_EVERY = 100  # Messages.
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
-    rows = [asyncio.run(_idle(corpus, kind)) for kind in ("Client", "Bot")]
-    for channels in (1, 10, 50):
-        rows += asyncio.run(_floods(corpus, 1, channels, _FLOOD))
-    rows += asyncio.run(_floods(corpus, 1000, 10, 50_000, 50_000))
-    table("Live learning", ["", "messages a second", "lost", "MB", "open files", "threads"], rows)
+    floods(corpus)
+    many_channels(corpus)
 
 
-async def _idle(corpus: Corpus, kind: str) -> list[str]:
+def floods(corpus: Corpus) -> None:
+    rows = [asyncio.run(_idle_bot(corpus)), *(asyncio.run(_flood(corpus, channels)) for channels in (1, 10, 50))]
+    table("Live learning", ["", "messages a second", "CPU µs a message", "lost", "MB"], rows)
+
+
+def many_channels(corpus: Corpus) -> None:
+    heading = f"{SERVERS * CHANNELS_EACH:,} active channels, {PACE:,} different ones a second"
+    columns = ["", "median s to commit", "slowest s", "CPU µs a message", "lost", "MB", "open files"]
+    table(heading, columns, asyncio.run(_many_channels(corpus)))
+
+
+async def _idle_bot(corpus: Corpus) -> list[object]:
     async with FakeDiscord() as fake:
         channel = fake.add_channel(fake.add_guild())
-        process = await fake.launch(str(Path(__file__).with_name("idle_bot.py")), kind)
+        process = psutil.Process((await fake.launch(str(Path(__file__).with_name("idle_bot.py")))).pid)
         await fake.wait_connected()
         await asyncio.sleep(3)
-        await send(corpus, fake, [channel], _FLOOD)
-        began = time.perf_counter()
-        await fake.drain(600)
-        rate = _FLOOD / (time.perf_counter() - began)
-        return [
-            f"A discord.py `{kind}` that does nothing",
-            f"{rate:,.0f}",
-            "",
-            f"{peak_megabytes(process.pid):.0f}",
-            "",
-            "",
-        ]
+        await send(corpus, fake, [channel], FLOOD)
+        return ["A `commands.Bot` that does nothing", *await _rates(process), "", f"{peak_megabytes(process.pid):.0f}"]
 
 
-async def _floods(corpus: Corpus, servers: int, each: int, *numbers: int) -> list[list[object]]:
-    """One flood after another, into the same channels."""
+async def _flood(corpus: Corpus, channels: int) -> list[object]:
     async with FakeDiscord() as fake:
-        channels, rows, expected = add_servers(fake, servers, each), [], 0
-        name = f"{counted(len(channels), 'channel')} in {counted(servers, 'server')}"
+        ids = add_servers(fake, 1, channels)
         async with running_bot(corpus, fake) as pid:
-            for number in numbers:
-                expected += await send(corpus, fake, channels, number)
-                seconds, files, threads = await _until_idle(psutil.Process(pid), chores=servers / 5000)
-                lost = expected - sum(map(_rows, (corpus.folder / "bot").glob("*/*.sqlite3")))
-                figures = f"{number / seconds:,.0f}", lost, f"{peak_megabytes(pid):.0f}", files, threads
-                rows.append([name + ", again" * bool(rows), *figures])
+            expected = await send(corpus, fake, ids, FLOOD)
+            rates = await _rates(psutil.Process(pid))
+            return [counted(channels, "channel"), *rates, expected - _all_rows(corpus), f"{peak_megabytes(pid):.0f}"]
+
+
+async def _rates(process: psutil.Process) -> list[str]:
+    """For the flood that is queued. It ends when the process has done next to no work for two seconds."""
+    began = busy_at = time.perf_counter()
+    at_start = used = _cpu_seconds(process)
+    while time.perf_counter() < busy_at + 2:
+        if (now := _cpu_seconds(process)) > used + 0.03:
+            used, busy_at = now, time.perf_counter()
+        await asyncio.sleep(0.005)
+    return [f"{FLOOD / (busy_at - began):,.0f}", f"{(used - at_start) / FLOOD * 1e6:.0f}"]
+
+
+async def _many_channels(corpus: Corpus) -> list[list[object]]:
+    """The first round makes the stores, and the second finds them there."""
+    async with FakeDiscord() as fake:
+        channels, rows, sent = add_servers(fake, SERVERS, CHANNELS_EACH), [], 0
+        async with running_bot(corpus, fake) as pid:
+            process = psutil.Process(pid)
+            for name, number in [("New stores", len(channels)), ("Existing stores", PACE * PACED_SECONDS)]:
+                before = _cpu_seconds(process)
+                waits = sorted(await _send_paced(corpus, fake, channels, number))
+                await asyncio.sleep(2)
+                cpu, sent = (_cpu_seconds(process) - before) / number, sent + number
+                figures = f"{waits[len(waits) // 2]:.2f}", f"{waits[-1]:.2f}", f"{cpu * 1e6:.0f}"
+                rows.append([name, *figures, sent - _all_rows(corpus), f"{peak_megabytes(pid):.0f}", process.num_fds()])
         return rows
 
 
-async def _until_idle(process: psutil.Process, chores: float) -> tuple[float, int, int]:
-    """The seconds that it stays busy, and its most files and threads. Idle is next to no work for two seconds."""
-    began = busy_at = time.perf_counter()
-    files = threads = used = 0
-    while time.perf_counter() < busy_at + 2:
-        files, threads = max(files, process.num_fds()), max(threads, process.num_threads())
-        if (now := sum(process.cpu_times()[:2])) > used + 0.03 + chores:
-            used, busy_at = now, time.perf_counter()
-        await asyncio.sleep(0.005)
-    return busy_at - began, files, threads
+async def _send_paced(corpus: Corpus, fake: FakeDiscord, channels: list[int], number: int) -> list[float]:
+    """Returns the seconds that a sample of the messages took to be committed."""
+    probes, began = [], time.perf_counter()
+    for n, (channel, record) in enumerate(zip(cycle(channels), corpus.records(number))):
+        id = fake.send(channel, f"so {record['content']}", author=10**17 + 100 + n % 500)  # Never a command.
+        if n % _PROBE_EVERY == 0:
+            store = corpus.folder / f"bot/{fake.guild_of(channel)}/{channel}.sqlite3"
+            probes.append(asyncio.create_task(_seconds_until_stored(store, id)))
+        if n % 10 == 0:
+            await asyncio.sleep(began + n / PACE - time.perf_counter())
+    return await asyncio.gather(*probes)
 
 
-def _rows(store: Path) -> int:
-    with closing(sqlite3.connect(store)) as db:
-        return int(db.execute("SELECT count(*) FROM messages").fetchone()[0])
+async def _seconds_until_stored(store: Path, id: int) -> float:
+    began = time.perf_counter()
+    while True:
+        await asyncio.sleep(max(0.05, (time.perf_counter() - began) / 10))
+        with suppress(sqlite3.OperationalError), closing(_connect(store)) as db:
+            if db.execute("SELECT 1 FROM messages WHERE id = ?", (id,)).fetchone():
+                return time.perf_counter() - began
+
+
+def _all_rows(corpus: Corpus) -> int:
+    total = 0
+    for store in (corpus.folder / "bot").glob("*/*.sqlite3"):
+        with closing(_connect(store)) as db:
+            total += db.execute("SELECT count(*) FROM messages").fetchone()[0]
+    return total
+
+
+def _connect(store: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{store.as_uri()}?mode=rw", uri=True)
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from markovcord.plugin import components, recheck
+from markovcord.plugin import recheck
 from markovcord.plugin.recheck import Rechecker
 from tests.bot.harness import MEMBERS, RUMOUR, SECRET, chat_log
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
@@ -313,7 +313,6 @@ async def test_a_kick_during_a_disconnect_starts_the_seven_days_on_reconnecting(
 async def test_the_recheck_is_paced(scene, fake, monkeypatch):
     await scene.chat(400)
     monkeypatch.setattr(recheck, "ROUND_SECONDS", 0.4)
-    monkeypatch.setattr(components, "CHORE_SECONDS", 0.01)
     await scene.restart()
     await rechecked(scene)
-    assert len(scene.history_requests()) == 4 and fake.peak_rate(PAGES) <= 3
+    assert len([line for line in fake.requests if PAGES in line]) == 4 and fake.peak_rate(PAGES) <= 3

@@ -57,7 +57,7 @@ async def test_threads_and_forum_posts_belong_to_their_parent(lively, fake):
 async def test_a_restricted_channel_needs_learn_on(scene, fake):
     staff = fake.add_channel(scene.guild, private=True)
     scene.send("before", staff)
-    assert "not everyone can view" in await scene.admin("!chain status", staff)
+    assert "not everyone can read" in await scene.admin("!chain status", staff)
     assert "Learning is off" in await scene.admin("!chain train", staff)
     await scene.slash("chain learn", author=OWNER_ID, state="on", channel=staff)
     scene.send("during", staff)

@@ -121,6 +121,15 @@ def hidden_test(service: Service, server: int) -> Callable[[Store, Message], boo
     return is_hidden
 
 
+def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool:
+    """Whether `hidden_test` could be true of a message in these stores. Counting is quicker without the test."""
+    settings = service.settings.get(server)
+    if service.journal.pending(server) or settings.erasures:
+        return True
+    members = [author_named(member) for member in settings.opted_out | settings.erased]
+    return bool(members) and any(store.authors_among(members) for store in stores)
+
+
 # Members
 
 
@@ -180,10 +189,9 @@ async def apply_opt_outs(service: Service, path: Path) -> int:
 
 def _barred_seqs(settings: Settings, store: Store) -> Seqs:
     barred_until = settings.erased | dict.fromkeys(settings.opted_out, inf)
-    members = [author for author, _, _ in store.authors() if str(author) in barred_until]
-    if not members:
+    if not (members := store.authors_among(map(author_named, barred_until))):
         return _as_seqs([])
-    candidates = store.sent_by(members, before=max(barred_until[str(member)] for member in members))
+    candidates = store.sent_by(members, before=max(barred_until.get(str(member), 0) for member in members))
     return _as_seqs(seq for seq, message in candidates if _is_barred(settings, message))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from markovcord.service.core import Service
-from markovcord.service.erasure import hidden_test
+from markovcord.service.erasure import hidden_test, may_hide_any
 from markovcord.settings import Mix
 from wordchain.bulk.batching import batched
 from wordchain.chain import Chain
@@ -135,7 +135,11 @@ def _chain_maker(service: Service, scope: Scope) -> Callable[[Sequence[Store], d
             return True
         return scope.confirmed_only and service.confirmations.needs_confirming(store, message)
 
-    return lambda stores, weights: Chain(stores, blocklist, scope.member, is_hidden=is_hidden, weights=weights)
+    def chain_of(stores: Sequence[Store], weights: dict[Path, float] | None) -> Chain:
+        hides = scope.confirmed_only or may_hide_any(service, scope.server, stores)
+        return Chain(stores, blocklist, scope.member, is_hidden=is_hidden if hides else None, weights=weights)
+
+    return chain_of
 
 
 async def _read_home(service: Service, home: list[Path], work: Callable[[list[Store]], T]) -> T:

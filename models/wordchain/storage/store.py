@@ -120,6 +120,10 @@ class Store:
         """Each author with their numbers of messages and tokens."""
         return self.db.execute("SELECT author, messages, tokens FROM authors").fetchall()
 
+    def authors_among(self, authors: Iterable[Author]) -> list[Author]:
+        """Those of them who have messages here."""
+        return self._column(f"SELECT author FROM authors WHERE author {IN_LIST}", listed(authors))
+
     def message(self, seq: int) -> Message | None:
         row = self.db.execute(f"SELECT {_MESSAGE} FROM messages WHERE seq = ? AND text != ''", (seq,)).fetchone()
         return Message(*row) if row else None
