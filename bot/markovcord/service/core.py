@@ -26,7 +26,6 @@ class Service:
         self.policy = Policy(config)
         self.pool = Pool()
         self.health = Health()
-        self.heavy_work = asyncio.Lock()  # Keeps exports and the like from adding up in memory.
         self.heavy_jobs = HeavyWork()
         self.erasing: list[tuple[int, object]] = []  # The erasures under way in this process, by server.
         self.drawing = asyncio.Lock()

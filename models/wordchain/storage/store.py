@@ -171,16 +171,16 @@ class Store:
 
     def seqs_by(self, author: Author, *, among_last: int | None = None) -> Seqs:
         """Authors have no index, so `among_last` limits how many rows are searched."""
-        return self.select("author = ? AND seq > ?", author, 0 if among_last is None else self.last_seq() - among_last)
+        return self._select("author = ? AND seq > ?", author, 0 if among_last is None else self.last_seq() - among_last)
 
     def seqs_in_thread(self, thread: int) -> Seqs:
-        return self.select("thread = ?", thread)
+        return self._select("thread = ?", thread)
 
     def seqs_in_batch(self, batch: int) -> Seqs:
-        return self.select("batch = ?", batch)
+        return self._select("batch = ?", batch)
 
     def seqs_before(self, sent: float) -> Seqs:
-        return self.select("sent < ?", sent)
+        return self._select("sent < ?", sent)
 
     def sent_by(self, authors: Iterable[Author], before: float) -> Iterator[tuple[int, Message]]:
         """The seq and the message of all that they sent before a time."""
@@ -213,7 +213,7 @@ class Store:
         query = f"SELECT {_STUB} FROM messages WHERE {condition} AND text IS NOT NULL ORDER BY id DESC LIMIT ?"
         return list(map(Stub._make, self._rows(query, *parameters, limit)))
 
-    def select(self, condition: str, *parameters: object) -> Seqs:
+    def _select(self, condition: str, *parameters: object) -> Seqs:
         query = f"SELECT seq FROM messages WHERE text IS NOT NULL AND ({condition})"
         return np.sort(np.fromiter((seq for (seq,) in self.db.execute(query, parameters)), np.uint32))
 
@@ -304,7 +304,7 @@ class Store:
 
     def delete(self, ids: Iterable[int], *, for_good: bool = True) -> int:
         """Forget messages. `for_good` keeps their ids, so that a replay or an old log cannot bring them back."""
-        return self.forget(self.select(f"id {IN_LIST}", listed(ids)), keep_ids=for_good)
+        return self.forget(self._select(f"id {IN_LIST}", listed(ids)), keep_ids=for_good)
 
     def forget_author(self, author: Author) -> int:
         return self.forget(self.seqs_by(author))
