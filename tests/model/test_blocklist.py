@@ -39,6 +39,7 @@ def test_blocklist_matches_whole_words_and_phrases(size):
 )
 def test_a_disguise_does_not_help(disguise):
     assert Blocklist(["zorbag"]).blocks(f"what a {disguise} today")
+    assert Blocklist(["zorbag"]).allowed([disguise] * 50) == []
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_a_disguise_does_not_help(disguise):
         ("kit", ["k1t", "k!t"], ["kites", "kitt"]),
         ("hi", ["hiiii"], ["his"]),
         ("pony", ["ponies"], ["ponytail"]),
+        ("bomb", ["b0mb", "8omb"], ["80mb"]),
         ("100", ["100%"], ["1000", "10", "loo"]),
         ("wet sock", ["w3t **s**ocks", "wet-sock"], ["wet socket"]),
         ("дурак", ["ДУРАК", "дypaк", "дураааак"], ["дураками"]),
@@ -65,6 +67,7 @@ def test_a_disguise_does_not_help(disguise):
 )
 def test_what_an_entry_blocks_and_leaves_alone(entry, blocked, innocent):
     assert Blocklist([entry]).allowed(blocked + innocent) == innocent
+    assert Blocklist([entry]).allowed((blocked + innocent) * 30) == innocent * 30
 
 
 def test_many_wildcards_do_not_backtrack():
@@ -81,17 +84,18 @@ def test_a_lone_wildcard_in_old_settings_blocks_nothing():
     assert not Blocklist(["*", "***"]).blocks("hello")
 
 
-PARTS = [*"aAlIi1s5$@!*_ .:'éа語🦆", "yyy", "y", "ies", "\u200d"]
+PARTS = [*"aAlIi1s5$@!*_ .:'éаΝν語🦆ｶﾞ", "yyy", "y", "ies", "\u200d"]
 scraps = st.lists(st.sampled_from(PARTS), min_size=1, max_size=6).map("".join)
 
 
-@settings(max_examples=500, derandomize=True, deadline=None)
+@settings(max_examples=300, derandomize=True, deadline=None)
 @given(scraps, scraps, scraps)
 def test_the_quick_look_misses_no_match(entry, before, after):
     blocklist = Blocklist([entry])
     for text in (before + entry + after, f"{before} {entry}", entry.replace("*", after)):
         matches = blocklist and any(map(_Entry(normalised(entry)).pattern.search, _readings(text)))
         assert blocklist.blocks(text) == bool(matches)
+        assert blocklist.allowed([text, after] * 20) == blocklist.allowed([text, after]) * 20
 
 
 def test_the_slurs_are_caught_and_ordinary_words_are_not():

@@ -3,6 +3,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import combinations, pairwise
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,7 +13,7 @@ from PIL import Image, ImageColor
 
 from wordchain.analysis.surroundings import END_STATE, START_STATE, Arrow, Diagram
 from wordchain.errors import InputError
-from wordchain.pictures import Format, draw_graph, draw_matrix, fonts, graph, lettering, matrix, right_to_left, shapes
+from wordchain.pictures import Format, draw_graph, draw_matrix, fonts, graph, lettering, matrix, shapes
 from wordchain.pictures.labels import label, percentage, readable
 from wordchain.pictures.shapes import Box, Line, Picture, Point, Polygon, Text
 
@@ -202,9 +203,9 @@ def test_a_system_font_fills_in_for_its_script(font_folder: Path, monkeypatch: p
 
 
 def test_right_to_left_text_is_joined_and_turned_round() -> None:
-    assert right_to_left.as_drawn("مرحبا") == "\ufe8e\ufe92\ufea3\ufeae\ufee3"
-    assert right_to_left.as_drawn("אב 12 גד") == "דג 12 בא"
-    assert [right_to_left.reads_leftwards(text) for text in ("1 אב", "a אב", "12")] == [True, False, False]
+    assert lettering.as_drawn("مرحبا") == "\ufe8e\ufe92\ufea3\ufeae\ufee3"
+    assert lettering.as_drawn("אב 12 גד") == "דג 12 בא"
+    assert [lettering.reads_leftwards(text) for text in ("1 אב", "a אב", "12")] == [True, False, False]
 
 
 def test_threads_draw_the_same_picture() -> None:
@@ -218,3 +219,9 @@ def test_bad_requests_are_explained(draw: Draw) -> None:
         draw(Diagram([], [], True), "png")
     with pytest.raises(InputError, match="png or svg"):
         draw(TO_BE, "gif")  # type: ignore[arg-type]
+
+
+@pytest.mark.parametrize("draw", [draw_graph, draw_matrix])
+def test_a_picture_of_estimates_says_so(draw):
+    assert b"Estimated" in draw(replace(TO_BE, estimated=True), "svg")
+    assert b"Estimated" not in draw(TO_BE, "svg")

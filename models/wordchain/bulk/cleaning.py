@@ -3,17 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from wordchain.bulk.prefilter import Prefilter
+from wordchain.bulk.prefilter import WORTH_A_PREFILTER, Prefilter
 from wordchain.text.cleaning import CUTS, LAYOUT, clean
 
-_WORTH_A_PREFILTER = 20  # Texts.
 _SHAPE = re.sub(rb"[^ -~]", b"\0", re.sub(rb"[\w-]", b"a", bytes(range(256))))  # Control characters become NUL.
 
 
 def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
     """The cleaned texts, and whether each was cut."""
     cleaned, cuts = list(texts), [False] * len(texts)
-    if len(texts) < _WORTH_A_PREFILTER:
+    if len(texts) < WORTH_A_PREFILTER:
         dirty = set(range(len(texts)))
     else:
         prefilter = Prefilter(texts)
@@ -27,8 +26,9 @@ def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
 
 def _dirty(texts: Sequence[str], prefilter: Prefilter) -> set[int]:
     """The indices of the texts that need more than their spare spaces taken out."""
-    dirty = {at for at in prefilter.beyond_ascii if not texts[at].isprintable()} | prefilter.holding(["\0"], _SHAPE)
+    shapes = prefilter.translated(_SHAPE)
+    dirty = {at for at in prefilter.beyond_ascii if not texts[at].isprintable()} | shapes.holding(["\0"])
     for rule in (*LAYOUT, *CUTS):
-        suspects = prefilter.holding(rule.needles) | prefilter.holding(rule.shapes, _SHAPE)
+        suspects = prefilter.holding(rule.needles) | shapes.holding(rule.shapes)
         dirty.update([at for at in suspects - dirty if rule.apply(texts[at]) != texts[at]])
     return dirty

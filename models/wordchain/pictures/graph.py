@@ -8,13 +8,13 @@ import math
 from itertools import pairwise
 
 from wordchain.analysis.surroundings import Arrow, Diagram
-from wordchain.pictures import fonts, layers
+from wordchain.pictures import fonts
 from wordchain.pictures.labels import Label, label, percentage
-from wordchain.pictures.rows import GAP, Slot, arrange, link, straighten
+from wordchain.pictures.layout import GAP, Slot, arrange, assign_layers, link, straighten
 from wordchain.pictures.shapes import BACKGROUND, FIGURE, LINE, MARGIN, Box, Line, Picture, Point, Polygon, Shape, Text
 from wordchain.text.tokens import Phrase
 
-_ROOM = 760  # With more width than this, the type is too small on a phone.
+_WIDEST = 760  # With more width than this, the type is too small on a phone.
 _NARROWEST = 480
 _FIGURE_SIZE, _FIGURE_HEIGHT = 26, 32
 _HEAD = 16  # An arrowhead's length and width.
@@ -30,7 +30,7 @@ def picture(diagram: Diagram) -> Picture:
 
     slots = _state_slots(diagram, labels, loops)
     routes = [_route(arrow, slots[arrow.source], slots[arrow.target]) for arrow in steps]
-    rows = arrange([*slots.values(), *(slot for route in routes for slot in route[1:-1])], _ROOM)
+    rows = arrange([*slots.values(), *(slot for route in routes for slot in route[1:-1])], _WIDEST)
     for route in routes * 2:  # Straightening one arrow may make way for another.
         straighten(route[1:-1], rows)
     width, height = _centre(rows), _space_out(rows)
@@ -51,7 +51,7 @@ def _state_slots(diagram: Diagram, labels: dict[Phrase, Label], loops: list[Arro
     for arrow in loops:
         slots[arrow.source].aside = _LOOP + _figure_width(arrow) + 4
     widths = {state: slot.width + slot.aside + GAP for state, slot in slots.items()}
-    for state, layer in layers.assign(diagram, widths, _ROOM).items():
+    for state, layer in assign_layers(diagram, widths, _WIDEST).items():
         slots[state].row = 2 * layer
     return slots
 

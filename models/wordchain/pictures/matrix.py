@@ -5,7 +5,7 @@ from wordchain.pictures import fonts
 from wordchain.pictures.labels import label, percentage
 from wordchain.pictures.shapes import FIGURE, MARGIN, MUTED, PANEL, TEXT, Box, Picture, Shape, Text
 
-_ROOM = 860  # A table that would be wider has its headings turned on their side.
+_WIDEST = 860  # A table that would be wider has its headings turned on their side.
 _CELL_WIDTH, _CELL_HEIGHT, _GAP = 84, 72, 5
 _FIGURE_SIZE, _COUNT_SIZE = 27, 22
 _COLDEST, _HOTTEST = (45, 66, 76), (10, 112, 128)
@@ -24,7 +24,7 @@ def picture(diagram: Diagram) -> Picture:
     side_width = max(fonts.width(_CORNER, _COUNT_SIZE), *(side.width for side in sides))
     narrowest = max(_CELL_WIDTH, *(fonts.width(_count(arrow), _COUNT_SIZE) + 12 for arrow in diagram.arrows))
     widest = max(narrowest, *(heading.width for heading in headings))
-    turned = widest > narrowest and side_width + len(columns) * (widest + _GAP) > _ROOM
+    turned = widest > narrowest and side_width + len(columns) * (widest + _GAP) > _WIDEST
     cell_width, heading_height = (narrowest, widest) if turned else (widest, headings[0].height)
     side_x = MARGIN + side_width / 2
     xs = [MARGIN + side_width + (cell_width + _GAP) * (n + 1) - cell_width / 2 for n in range(len(columns))]

@@ -25,6 +25,7 @@ Seqs = NDArray[np.uint32]
 OPENING_WORDS = 7
 _OPENING, _STRADDLE = 1 << 32, 2 << 32
 _LONGEST = 15  # An opening has four bits for the length.
+_FEW_DESCENTS = 50
 _FREE_BITS = {1: 0xFFFFFFFF, 2: 0xFFF, 3: 0}
 
 
@@ -33,15 +34,19 @@ class Entries(NamedTuple):
     seqs: Seqs
 
     @classmethod
-    def join(cls, parts: Iterable[Self]) -> Self:
-        keys, seqs = zip(*parts, strict=True)
+    def join(cls, batches: Iterable[Self]) -> Self:
+        keys, seqs = zip(*batches, strict=True)
         return cls(np.concatenate(keys), np.concatenate(seqs))
 
     def take(self, which: slice | NDArray[Any]) -> "Entries":
         return Entries(self.keys[which], self.seqs[which])
 
     def sorted(self) -> "Entries":
-        return self.take(np.argsort(self.keys)) if (self.keys[1:] < self.keys[:-1]).any() else self
+        descents = np.count_nonzero(self.keys[1:] < self.keys[:-1])
+        if not descents:
+            return self
+        # NumPy's stable sort merges stretches that are already in order, and is the quicker while those are few.
+        return self.take(np.argsort(self.keys, kind="stable" if descents < _FEW_DESCENTS else "quicksort"))
 
     def without(self, seqs: Seqs) -> "Entries":
         """Leave out the entries of these messages, given in order."""
@@ -105,14 +110,14 @@ def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) 
     owners = np.repeat(np.array(seqs, np.uint32), steps)
     second = hashes[1:]
     third = np.where(is_edge[1:], 0, np.roll(second, -1))
-    places = np.flatnonzero(is_edge | (hashes & 1 == 1))
-    words = hashes[places]
-    parts = [
+    offsets = np.flatnonzero(is_edge | (hashes & 1 == 1))
+    words = hashes[offsets]
+    kinds = [
         Entries(_step(hashes[:-1], second, third), owners),
         Entries(_openings(words), np.array(seqs, np.uint32)),
-        _straddles(words, places, owners),
+        _straddles(words, offsets, owners),
     ]
-    return Entries.join(parts), steps - 1
+    return Entries.join(kinds), steps - 1
 
 
 def _openings(words: NDArray[np.uint64]) -> Any:
@@ -121,7 +126,7 @@ def _openings(words: NDArray[np.uint64]) -> Any:
     return _OPENING | digest >> 4 << 4 | np.minimum(np.diff(edges) - 1, _LONGEST).astype(np.uint64)
 
 
-def _straddles(words: NDArray[np.uint64], places: NDArray[np.intp], owners: Seqs) -> Entries:
+def _straddles(words: NDArray[np.uint64], offsets: NDArray[np.intp], owners: Seqs) -> Entries:
     real = words != 0
-    at = np.flatnonzero(real[:-2] & real[1:-1] & real[2:] & (places[2:] - places[:-2] > 2))
-    return Entries(_STRADDLE | _digest(words[at + n] for n in range(3)), owners[places[at]])
+    at = np.flatnonzero(real[:-2] & real[1:-1] & real[2:] & (offsets[2:] - offsets[:-2] > 2))
+    return Entries(_STRADDLE | _digest(words[at + n] for n in range(3)), owners[offsets[at]])

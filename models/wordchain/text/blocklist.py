@@ -13,12 +13,14 @@ from itertools import chain, groupby
 import regex
 from anyascii import anyascii
 
+from wordchain.bulk.prefilter import WORTH_A_PREFILTER, RoughSearch
 from wordchain.errors import InputError
 from wordchain.text.tokens import UNSPACED, Memo, fold
 
 WILDCARD = "*"
 _LEAST_BESIDE_WILDCARD = 3  # Letters.
 _LEAST_FOR_PLURAL = 3  # Letters: "his" is no plural of "hi".
+_LONGEST_LIGATURE = 4  # Letters. Some characters stand for a whole sentence, which would multiply the work.
 
 # A word is cut finer than a token, so that "snarfle" is found in "snarfle's" and "un-snarfle".
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
@@ -32,12 +34,17 @@ _LOOK_ALIKES = {
     **str.maketrans("авгԁеһніјкӏмпорԛѕтуѵԝхсь", "abrdehhijklmnopqstyvwxcb"),  # Cyrillic
     **str.maketrans("αβγεηικνορστυχωօոսհց", "abyenikvopotuxwonuhg"),  # Greek and Armenian
 }
+_MARKDOWN = "*_~`|\\"
 # Markdown, and the capitals that look like another letter than their lower case does, such as an I among small letters.
-_DISGUISE = re.compile(r"[*_~`|\\ΖΗΜΝΥ]|(?<=[a-z])I+")
-_UNDISGUISED = str.maketrans("ΖΗΜΝΥI", "zhmnyl", "*_~`|\\")
-_LEET_SIGN = re.compile(r"[\d@$!]")
-_LEET_WORD = re.compile(r"(?<![a-z\d@$])(?=[\d@$]*[a-z])(?:[a-z\d@$]|!(?=[a-z\d]))+")  # A number is only a number.
-_LEET = [str.maketrans("0345789@$!1", "oeastbgasi" + one) for one in "il"]
+_DISGUISE = re.compile(rf"[{re.escape(_MARKDOWN)}ΖΗΜΝΥ]|(?<=[a-z])I+")
+_UNDISGUISED = str.maketrans("ΖΗΜΝΥI", "zhmnyl", _MARKDOWN)
+_LEET_SIGNS, _LEET_LETTERS = "0345789@$!", "oeastbgasi"
+_ANY_LEET = re.compile(r"[\d@$!]")
+# A word that may be leetspeak. It has a letter, and is no quantity such as "80mb".
+_LEET_WORD = re.compile(r"(?<![a-z\d@$])(?!\d\d)(?=[\d@$]*[a-z])(?:[a-z\d@$]|!(?=[a-z\d]))+")
+_LEET = [str.maketrans(_LEET_SIGNS + "1", _LEET_LETTERS + one) for one in "il"]
+# For bulk work: a table under which all the readings of an ASCII word are the same, once its NULs are left out.
+_ROUGH = bytes.maketrans(f"{_LEET_SIGNS}1l{_MARKDOWN}".encode(), f"{_LEET_LETTERS}ii".encode() + bytes(len(_MARKDOWN)))
 _STRETCH = re.compile(r"(\D)(?=\1\1\1)")
 _REPEAT = re.compile(r"(.)(?=\1)")
 
@@ -47,9 +54,10 @@ class Blocklist:
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self.entries = list(entries)
+        self._entries = list(map(_Entry, filter(_has_words, map(normalised, self.entries))))
         self._by_skeleton: dict[str, list[_Entry]] = {}
         self._with_wildcards: list[_Entry] = []
-        for entry in map(_Entry, filter(_has_words, map(normalised, self.entries))):
+        for entry in self._entries:
             if WILDCARD in entry.longest_word:
                 self._with_wildcards.append(entry)
             else:
@@ -57,7 +65,7 @@ class Blocklist:
                     self._by_skeleton.setdefault(skeleton, []).append(entry)
 
     def __bool__(self) -> bool:
-        return bool(self._by_skeleton or self._with_wildcards)
+        return bool(self._entries)
 
     def blocks(self, text: str) -> bool:
         if not self or not (suspects := self._suspects(text)):
@@ -66,7 +74,16 @@ class Blocklist:
 
     def blocked(self, texts: Sequence[str]) -> list[int]:
         """The indices of the texts that it blocks."""
-        return [at for at, text in enumerate(texts) if self.blocks(text)] if self else []
+        if not self:
+            return []
+        suspects: Iterable[int] = range(len(texts))
+        if len(texts) >= WORTH_A_PREFILTER:
+            suspects = sorted(self._search.suspects(list(map(_rough_reading, texts))))
+        return [at for at in suspects if self.blocks(texts[at])]
+
+    @cached_property
+    def _search(self) -> RoughSearch:
+        return RoughSearch((entry.stem for entry in self._entries), _ROUGH)
 
     def allowed(self, texts: list[str]) -> list[str]:
         blocked = set(self.blocked(texts))
@@ -105,8 +122,9 @@ def _has_words(entry: str) -> bool:
 class _Entry:
     def __init__(self, text: str) -> None:
         self._words = text.split()
-        self.longest_word = max(self._words, key=len)
-        self.stem = max(map(_skeleton, self.longest_word.split(WILDCARD)), key=len).removesuffix("y")
+        self.longest_word = max(self._words, key=lambda word: len(word.replace(WILDCARD, "")))
+        longest_part = max(map(_skeleton, self.longest_word.split(WILDCARD)), key=len)
+        self.stem = longest_part.removesuffix("y") or longest_part
         """A part of its skeleton that every match has, in the plural too."""
 
     @cached_property
@@ -147,9 +165,9 @@ def _readings(text: str) -> set[str]:
     unmarked = _plain_letters(text)
     spellings = {unmarked}
     if _DISGUISE.search(text):
-        unmarked = _plain_letters(_DISGUISE.sub(lambda found: found[0].translate(_UNDISGUISED), text))
+        unmarked = _plain_letters(_undisguised(text))
         spellings.add(unmarked)
-    if _LEET_SIGN.search(unmarked):
+    if _ANY_LEET.search(unmarked):
         spellings.update([_without_leet(unmarked, table) for table in _LEET])
     return {" ".join(_words(_unstretched(spelling), concurrent=False)) for spelling in spellings}
 
@@ -158,13 +176,29 @@ def _without_leet(text: str, table: dict[int, int]) -> str:
     return _LEET_WORD.sub(lambda word: word[0].translate(table), text)
 
 
+def _rough_reading(text: str) -> str:
+    """Read through _ROUGH and without repeats, this holds every word of every reading."""
+    if text.isascii() or not _DISGUISE.search(text):
+        return _plain_letters(text)
+    return f"{_plain_letters(text)} {_plain_letters(_undisguised(text))}"
+
+
+def _undisguised(text: str) -> str:
+    return _DISGUISE.sub(lambda found: found[0].translate(_UNDISGUISED), text)
+
+
 def _plain_letters(text: str) -> str:
     """In lower case, without accents or invisible characters, and with look-alikes as the Latin letters."""
-    if text.isascii():
-        return text.lower()
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text), concurrent=False)
-    latin = _STYLED_LATIN.sub(lambda letter: anyascii(letter[0]), bare, concurrent=False)
-    return fold(latin).translate(_LOOK_ALIKES)
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", "".join(map(_plain_letter, text)))
+
+
+def _make_plain(character: str) -> str:
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", character))
+    plain = fold(_STYLED_LATIN.sub(lambda letter: anyascii(letter[0]), bare)).translate(_LOOK_ALIKES)
+    return plain if len(plain) <= _LONGEST_LIGATURE else character
+
+
+_plain_letter = Memo(_make_plain, 8000).__getitem__
 
 
 def _unstretched(text: str) -> str:
@@ -178,8 +212,8 @@ def _skeleton(word: str) -> str:
 
 
 def _skeletons(chunk: str) -> tuple[str, ...]:
-    if (bare := chunk.strip(",.?:")).isascii() and bare.isalpha() and "I" not in bare[1:]:
-        return (_skeleton(bare.lower()),)  # Most chunks are one plain word, which has one reading.
+    if (word := chunk.strip(",.?:")).isalpha() and word.isascii() and not _DISGUISE.search(word):
+        return (_skeleton(word.lower()),)  # Most chunks are one word with one reading.
     return tuple({word for reading in _readings(chunk) for word in _skeleton(reading).split()})
 
 
