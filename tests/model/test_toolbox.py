@@ -242,7 +242,7 @@ def test_a_bounded_question_reads_little(chain_of, texts, asked):
         for order in (1, 2):
             read.append([])
             question(Chain(stores, is_hidden=lambda _, message: read[-1].append(len(message.text))), asked, order)
-    assert 0 < max(map(len, read)) <= 9000
+    assert 0 < max(map(len, read)) <= 5000
     assert max(map(sum, read)) <= 1_500_000
 
 

@@ -26,7 +26,7 @@ MAX_MEMBERS = 250
 """Only this many of the most active members are candidates."""
 
 _PRIOR_WORDS, _PRIOR_STEPS = 2000, (60, 30)  # In tokens: for single words, then for each order.
-_SAMPLE = 8000  # Entries, for all of a bounded question's phrases together.
+_SAMPLE = 4000  # Entries, for all of a bounded question's phrases together.
 _MOST_SAMPLED_TOKENS = 50
 _PRIOR_HITS = 2  # The weight of "they say it as often as anyone", against a candidate's hits in a sample.
 _OTHER, _HIDDEN = MAX_MEMBERS, MAX_MEMBERS + 1  # The authors of messages that are no candidate's.
@@ -151,7 +151,11 @@ class _Candidates:
 
 def _hidden_seqs(chain: Chain, store: Store) -> Iterable[int]:
     for seqs in batched(range(1, store.last_seq() + 1), HANDFUL):
-        yield from (seq for seq, message in store.messages(seqs).items() if not chain.shows(store, message))
+        messages = list(store.messages(seqs).items())
+        suspects = (
+            range(len(messages)) if chain.is_hidden else chain.blocklist.suspects([it.text for _, it in messages])
+        )
+        yield from (messages[at][0] for at in suspects if not chain.shows(store, messages[at][1]))
 
 
 def _log_chance(step: Phrase, counts: Callable[[Phrase], PerCandidate], candidates: _Candidates) -> PerCandidate:

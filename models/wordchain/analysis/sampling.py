@@ -1,8 +1,10 @@
 """Reading the messages that hold a phrase: all of them or, to bound the work, a sample."""
 
 import time
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ CPU_SECONDS = 0.6
 _SPARE_ENTRIES = 1000  # Spent on reading all of a phrase's entries, so that a small channel gets exact answers.
 _CHARACTERS_PER_ENTRY = 200  # A sample of long messages ends early, at this many characters for each entry asked for,
 _LEAST_MESSAGES = 4  # though not before it has this many.
+_FORGOTTEN = Message("")
 
 
 class OutOfTime(InputError):
@@ -28,7 +31,7 @@ class OutOfTime(InputError):
 
 
 class Hit(NamedTuple):
-    """A message that the chain shows, and how many of the sample's index entries point to it."""
+    """A message, and how many of the sample's index entries point to it."""
 
     store_number: int
     message: Message
@@ -36,7 +39,7 @@ class Hit(NamedTuple):
 
 
 class Sample(NamedTuple):
-    hits: Iterable[Hit]
+    hits: Iterable[Hit]  # Only of messages that the chain shows.
     rate: float  # The share of the phrase's entries that were looked at.
 
 
@@ -63,21 +66,30 @@ class Sampler:
         if size < total <= size + self._spare_entries:
             self._spare_entries -= total - size
             size = total
-        hits, looked_at, characters = [], 0, 0
-        for read, (number, message, entries) in enumerate(self._draw(phrase, total, min(size, total))):
-            if characters > size * _CHARACTERS_PER_ENTRY and read >= _LEAST_MESSAGES:
-                break
-            looked_at += entries
-            if message:
-                self.check_time()
-                characters += len(message.text)
-                if self._chain.shows(self._chain.stores[number], message):
-                    hits.append(Hit(number, message, entries))
+        drawn = _cut_short(self._draw(phrase, total, min(size, total)), size * _CHARACTERS_PER_ENTRY)
+        looked_at = sum(hit.entries for hit in drawn)
         self.has_estimated |= looked_at < total
-        return Sample(hits, looked_at / total)
+        return Sample(self._shown(drawn), looked_at / total)
 
-    def _draw(self, phrase: Phrase, total: int, size: int) -> list[tuple[int, Message | None, int]]:
-        """The messages of evenly spaced entries, shuffled. An entry of a forgotten message gives None.
+    def _shown(self, hits: list[Hit]) -> list[Hit]:
+        """Those whose messages the chain shows. Only the blocklist's suspects need its closer look."""
+        chain, shown = self._chain, []
+        suspects = chain.blocklist.suspects([hit.message.text for hit in hits])
+        for at, hit in enumerate(hits):
+            store = chain.stores[hit.store_number]
+            if hit.message is _FORGOTTEN:
+                is_shown = False
+            elif at in suspects:
+                self.check_time()
+                is_shown = chain.shows(store, hit.message)
+            else:
+                is_shown = not (chain.is_hidden and chain.is_hidden(store, hit.message))
+            if is_shown:
+                shown.append(hit)
+        return shown
+
+    def _draw(self, phrase: Phrase, total: int, size: int) -> list[Hit]:
+        """The messages of evenly spaced entries, shuffled.
 
         Entries are sorted by the tokens that follow, so even spacing gives each follower very nearly its true share.
         """
@@ -89,7 +101,7 @@ class Sampler:
             if len(own):
                 entries = Counter(postings.take(own).tolist())
                 messages = self._chain.stores[number].messages(entries)
-                drawn += [(number, messages.get(seq), count) for seq, count in entries.items()]
+                drawn += [Hit(number, messages.get(seq, _FORGOTTEN), count) for seq, count in entries.items()]
         self._rng.shuffle(drawn)
         return drawn
 
@@ -97,6 +109,10 @@ class Sampler:
         for number, (store, postings) in enumerate(zip(self._chain.stores, self._chain.postings(phrase), strict=True)):
             seqs, counts = np.unique(np.concatenate(list(postings.blocks())), return_counts=True)
             for entries in map(dict, batched(zip(seqs.data, counts.data, strict=True), HANDFUL)):
-                for seq, message in store.messages(entries).items():
-                    if self._chain.shows(store, message):
-                        yield Hit(number, message, entries[seq])
+                found = store.messages(entries)
+                yield from self._shown([Hit(number, message, entries[seq]) for seq, message in found.items()])
+
+
+def _cut_short(hits: list[Hit], characters: int) -> list[Hit]:
+    fitting = bisect(list(accumulate(len(hit.message.text) for hit in hits)), characters)
+    return hits[: max(fitting, _LEAST_MESSAGES)]

@@ -50,10 +50,6 @@ class Pool:
         self._tasks = HeldTasks()
         self._is_closed = False
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._connections._lent)
-
     async def read(self, paths: Sequence[Path], work: Callable[[list[Store]], T]) -> T:
         """Answer a question from a snapshot of each store. A server's questions run one at a time, in order."""
         if not paths:

@@ -1,12 +1,13 @@
 """Words that must not be learned or said, however they are disguised.
 
 A text has up to three *readings*: its words as written, and with markdown and leetspeak undone, taking `1` for `i`
-and for `l`. An entry is a pattern, and blocks a text if it matches whole words in any reading.
+and for `l`. An entry is a pattern, and blocks a text if it matches whole words in any reading. To find the
+few entries worth trying, words are first compared by their *skeletons*, which have no repeated letters.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, groupby
 
@@ -20,6 +21,7 @@ from wordchain.text.tokens import UNSPACED, Memo, fold
 WILDCARD = "*"
 _LEAST_BESIDE_WILDCARD = 3  # Letters.
 _LEAST_FOR_PLURAL = 3  # Letters: "his" is no plural of "hi".
+_MOST_CANDIDATES = 30  # A text that nearly matches more entries than this is blocked, and not worth the time.
 _LONGEST_LIGATURE = 4  # Letters. Some characters stand for a whole sentence, which would multiply the work.
 
 # A word is cut finer than a token, so that "snarfle" is found in "snarfle's" and "un-snarfle".
@@ -68,35 +70,40 @@ class Blocklist:
         return bool(self._entries)
 
     def blocks(self, text: str) -> bool:
-        if not self or not (suspects := self._suspects(text)):
+        if not self or not (candidates := self._candidates(text)):
             return False
-        return any(entry.pattern.search(reading) for reading in _readings(text) for entry in suspects)
+        if len(candidates) > _MOST_CANDIDATES:
+            return True
+        return any(entry.pattern.search(reading) for reading in _readings(text) for entry in candidates)
 
     def blocked(self, texts: Sequence[str]) -> list[int]:
         """The indices of the texts that it blocks."""
-        if not self:
-            return []
-        suspects: Iterable[int] = range(len(texts))
-        if len(texts) >= WORTH_A_PREFILTER:
-            suspects = sorted(self._search.suspects(list(map(_rough_reading, texts))))
-        return [at for at in suspects if self.blocks(texts[at])]
-
-    @cached_property
-    def _search(self) -> RoughSearch:
-        return RoughSearch((entry.stem for entry in self._entries), _ROUGH)
+        return [at for at in sorted(self.suspects(texts)) if self.blocks(texts[at])]
 
     def allowed(self, texts: list[str]) -> list[str]:
         blocked = set(self.blocked(texts))
         return [text for at, text in enumerate(texts) if at not in blocked] if blocked else texts
 
-    def _suspects(self, text: str) -> list["_Entry"]:
+    def suspects(self, texts: Sequence[str]) -> Collection[int]:
+        """The indices of the texts that it may block, found in bulk."""
+        if not self:
+            return ()
+        if len(texts) < WORTH_A_PREFILTER:
+            return range(len(texts))
+        return self._search.suspects(list(map(_rough_reading, texts)))
+
+    @cached_property
+    def _search(self) -> RoughSearch:
+        return RoughSearch((entry.stems[0] for entry in self._entries), _ROUGH)
+
+    def _candidates(self, text: str) -> list["_Entry"]:
         """The few entries that are worth matching against the text."""
         skeletons = list(chain.from_iterable(map(_chunk_skeletons, text.split())))
-        suspects = [entry for found in self._by_skeleton.keys() & skeletons for entry in self._by_skeleton[found]]
-        if self._with_wildcards:
-            in_a_row = " ".join(skeletons)
-            suspects += [entry for entry in self._with_wildcards if entry.stem in in_a_row]
-        return suspects
+        entries = [entry for found in self._by_skeleton.keys() & skeletons for entry in self._by_skeleton[found]]
+        if not (entries := entries + self._with_wildcards):
+            return []
+        holds = " ".join(skeletons).__contains__
+        return [entry for entry in entries if holds(entry.stems[0]) and all(map(holds, entry.stems))]
 
 
 def normalised(entry: str) -> str:
@@ -123,9 +130,9 @@ class _Entry:
     def __init__(self, text: str) -> None:
         self._words = text.split()
         self.longest_word = max(self._words, key=lambda word: len(word.replace(WILDCARD, "")))
-        longest_part = max(map(_skeleton, self.longest_word.split(WILDCARD)), key=len)
-        self.stem = longest_part.removesuffix("y") or longest_part
-        """A part of its skeleton that every match has, in the plural too."""
+        parts = map(_skeleton, text.replace(WILDCARD, " ").split())
+        self.stems = sorted((part.removesuffix("y") or part for part in parts), key=len, reverse=True)
+        """What the skeletons of every match hold, in the plural too. The longest comes first."""
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -207,7 +214,6 @@ def _unstretched(text: str) -> str:
 
 
 def _skeleton(word: str) -> str:
-    """The word without repeated letters, which is the same however it is stretched."""
     return _REPEAT.sub("", word)
 
 
@@ -220,7 +226,3 @@ def _skeletons(chunk: str) -> tuple[str, ...]:
 _chunk_skeletons = Memo(_skeletons, 30_000).__getitem__
 
 NOTHING_BLOCKED = Blocklist()
-
-
-def pieces(entry: str) -> str:
-    return normalised(entry)

@@ -122,9 +122,3 @@ def clean(text: str) -> tuple[str, bool]:
         else:
             return text, was_cut
     return "", True
-
-
-def clean_all(texts: list[str]) -> tuple[list[str], list[bool]]:
-    from wordchain.bulk import cleaning
-
-    return cleaning.clean_all(texts)

@@ -1,1 +1,0 @@
-from wordchain.text.tokens import hash_of  # noqa: F401
