@@ -15,6 +15,7 @@ from markovcord.settings import Location, Settings
 from wordchain.bulk.columns import Columns
 from wordchain.message import Author
 from wordchain.text.blocklist import Blocklist
+from wordchain.text.commands import command_test
 from wordchain.text.slurs import SLURS
 
 _blocklist = lru_cache(64)(Blocklist)
@@ -25,12 +26,7 @@ _LAYOUT = re.compile(r"^(?:[\s>\\]|(?:#+|-#?)\s)+")
 class Policy:
     def __init__(self, config: Config) -> None:
         self._config = config
-        prefixes = "|".join(re.escape(prefix) for prefix in config.other_prefixes if prefix) or "(?!)"
-        ours = re.escape(config.prefix)
-        # "?rank", ";;play", "t!profile" and "!8ball" are commands. "...and", "/etc/fstab" and "$5" are not.
-        self.is_command = re.compile(
-            rf"{ours}(?i:markov|{re.escape(config.tools_name)})\b|(?:(?:{prefixes})|!!|;;|[a-zA-Z]{{1,2}}!)(?:[^\W\d_][\w-]+|8ball)(?:\s|$)"
-        ).match
+        self.is_command = command_test(config.prefix, config.other_prefixes)
 
     def starts_like_a_command(self, text: str, more_prefixes: Iterable[str] = ()) -> bool:
         """Whether a bot might obey the text. Stricter than `is_command`, which must not lose real chat."""
@@ -77,11 +73,11 @@ class Policy:
             said = zip(map(str, messages.author), messages.sent, strict=True)
             # A message with no date may be one of those that were erased.
             is_welcome = [author not in barred or (sent or 0) > barred[author] for author, sent in said]
-            messages = sifted(messages, is_welcome, skipped, "from members who opted out or were erased")
+            messages = messages.keep(is_welcome, skipped, "from members who opted out or were erased")
         if self._config.retention_days:
             oldest = self.oldest_kept()
             is_recent = [not sent or sent >= oldest for sent in messages.sent]
-            messages = sifted(messages, is_recent, skipped, "older than the retention period")
+            messages = messages.keep(is_recent, skipped, "older than the retention period")
         for at in self.blocklist(settings).blocked(messages.text):
             skipped["with blocked words"] += 1
             messages.text[at] = ""

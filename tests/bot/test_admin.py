@@ -218,3 +218,22 @@ async def test_every_change_is_logged_with_who_and_where_and_no_text(lively, cap
         assert SECRET not in caplog.text
     await lively.forget("server")
     assert f"member {OWNER_ID}: forget server" in caplog.text
+
+
+async def test_a_shared_channel_is_not_pointed_to_in_front_of_those_who_cannot_see_it(lively, fake):
+    staff = fake.add_channel(lively.guild, private=True)
+    await lively.admin("!chain learn on", staff)
+    lively.fill([RUMOUR, f"{SECRET} is in the driveway"], staff)
+    await share(lively, "", channel=staff)
+    answers = [await lively.admin(line) for line in (f"!markov {SECRET}", "!chain sources", f"!chain who {RUMOUR}")]
+    assert SECRET in answers[0] and all("a shared channel" in answer for answer in answers[1:])
+    assert str(staff) not in "".join([*answers, await lively.admin("!chain status")])
+
+
+async def test_the_greeting_leads_a_new_admin_to_a_working_set_up(scene, fake):
+    guild = fake.add_guild(announce=False)
+    member = fake.add_role(guild, name="Member")
+    entries = [overwrite(guild, deny=VIEW), overwrite(member, allow=VIEW), overwrite(BOT_ID, allow=VIEW)]
+    fake.add_channel(guild, permission_overwrites=entries)
+    (greeting,) = await scene.posts_after(fake.invite, guild)
+    assert all(step in greeting.content for step in (f"learn on <@&{member}>", "!chain train all", "speak off all"))

@@ -137,6 +137,7 @@ async def test_a_private_channel_makes_no_difference_to_any_answer_in_a_public_o
 
     async def answers():
         scene.service.rng.seed(0)
+        scene.bot.get_cog("Markovcord")._components.state.recent.clear()
         before = len(fake.posts)
         for line in ["!markov", "!chain sources", "!chain status", *lines]:
             await scene.admin(line)

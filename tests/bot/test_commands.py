@@ -290,7 +290,6 @@ async def test_an_answer_that_automod_refuses_gets_a_notice(lively, fake):
 
 async def test_training_where_the_bot_cannot_read_names_the_permission(scene, fake):
     fake.hide(scene.channel)
-    await scene.admin("!chain learn on")
     (post,) = await scene.slash("chain train", author=OWNER_ID)
     assert "View Channel" in post.content and "started" not in post.content
 

@@ -25,7 +25,7 @@ async def test_a_mute_lasts_an_hour_and_a_restart_and_it_keeps_learning(lively, 
     assert "for 1 hour" in await moderate("!chain mute")
     await lively.restart()
     assert await lively.ask("!markov") == await lively.ask("still here") == "" and "still here" in lively.stored()
-    assert "muted here for another 60 minutes" in await lively.ask("!chain status")
+    assert "muted here for about 1 hour" in await lively.ask("!chain status")
     later = time.time() + 3601
     with monkeypatch.context() as patch:
         patch.setattr(settings.time, "time", lambda: later)

@@ -78,7 +78,7 @@ async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> 
     if not guess.stores:
         return "I don't know any of those words."
     members = [f"{view.member_label(member)} {percent(chance)}" for member, chance in guess.members[:3]]
-    channels = [f"{view.channel_label(channel_of(path))} {percent(chance)}" for path, chance in guess.stores[:3]]
+    channels = [f"{ctx.source_label(channel_of(path))} {percent(chance)}" for path, chance in guess.stores[:3]]
     lines = [f"Sounds like: {', '.join(members)}" if len(members) > 1 else "I have no two members to compare yet."]
     if len(channels) > 1:
         lines.append(f"Would fit in: {', '.join(channels)}")

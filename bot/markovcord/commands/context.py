@@ -82,6 +82,14 @@ class CommandContext(ABC):
         """Whether an answer may mention the channel unasked, without giving away that it exists."""
         return channel.id == self.here.id or (channel.is_readable and (channel.is_public or self.is_private))
 
+    def is_secret(self, source: int) -> bool:
+        """Whether an audible channel is one that only sharing lets in, and that an answer must not point to."""
+        channel = self.view.channels().get(source) if self.settings.shared else None
+        return channel is not None and self.view.is_shared(channel) and not self.may_name(channel)
+
+    def source_label(self, source: int) -> str:
+        return "a shared channel" if self.is_secret(source) else self.view.channel_label(source)
+
     def name_channels(self, channels: Sequence[Channel]) -> str:
         return listed([self.view.channel_label(channel.id) for channel in channels])
 

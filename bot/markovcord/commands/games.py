@@ -26,13 +26,13 @@ _SENTENCES = 5  # To choose the most typical from.
 async def guess(ctx: CommandContext) -> None:
     if ctx.channel_or_thread in ctx.state.games:
         raise Refusal("A game is already on here.")
-    ctx.state.games.add(ctx.channel_or_thread)
+    ctx.state.games[ctx.channel_or_thread] = True
     is_running = False
     try:
         is_running = await _start(ctx)
     finally:
         if not is_running:
-            ctx.state.games.discard(ctx.channel_or_thread)
+            ctx.state.games.pop(ctx.channel_or_thread, None)
 
 
 async def _start(ctx: CommandContext) -> bool:
@@ -43,7 +43,7 @@ async def _start(ctx: CommandContext) -> bool:
     question = f"🎭 Who does this sound like? I made it up: nobody said it.\n> {as_posted(sentence)}"
 
     def result(picks: dict[Author, int]) -> str:
-        ctx.state.games.discard(ctx.channel_or_thread)
+        ctx.state.games.pop(ctx.channel_or_thread, None)
         if not ctx.service.policy.may_imitate(ctx.settings, secret):
             return "That game is off: one of its players has withdrawn."
         winners = [ctx.view.member_label(member) for member, pick in picks.items() if players[pick] == secret]

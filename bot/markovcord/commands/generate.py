@@ -124,7 +124,8 @@ async def cite(ctx: CommandContext, sources: Sequence[Source]) -> list[str]:
             found = await map_stores(ctx.service, [source.store], partial(Store.message, seq=source.seq))
             message = found.get(source.store)
             if message and message.id == source.id and not ctx.view.blocklist.blocks(message.text):
-                lines.append(ctx.view.cite(channel, message) or "An imported message, which has no link")
+                link = "A message in a shared channel" if ctx.is_secret(channel) else ctx.view.cite(channel, message)
+                lines.append(link or "An imported message, which has no link")
     return lines
 
 

@@ -44,7 +44,9 @@ async def learn(
             raise Refusal("Name either channels or a role.")
         return await _learn_by_role(ctx, state, role)
     view = ctx.view
-    chosen = [each for each in where.channels if not state or each.is_readable or each in where.named]
+    if state:
+        _require_visible(ctx, where.named)
+    chosen = _within_reach(where) if state else where.channels
     wanted = {each: state if each in chosen else view.learns_in(each) for each in where.channels}
     without_history = [each for each in chosen if state and view.hides_history(each.id)]
 
@@ -105,15 +107,28 @@ async def train(
         if await ctx.stop_training():
             return f"Stopped. {hint(ctx, 'train')} carries on from there."
         return "I am not reading any history."
-    chosen = [each for each in where.channels if each.is_readable or each in where.named]
+    _require_visible(ctx, where.named)
+    chosen = _within_reach(where)
     channels = [each.id for each in chosen if ctx.view.learns_in(each)]
     skipped = _skipped(ctx, [each for each in chosen if each.id not in channels])
+    if hidden := [each for each in where.channels if not each.is_visible]:
+        skipped.append(f"I skipped {counted(len(hidden), 'channel')} where I lack View Channel.")
     if not channels:
         raise Refusal("\n".join(skipped) or "There is no channel there that you can read.")
     await ctx.train(channels)
     ctx.record(f"train {where}")
     started = ["I have started reading the history."] if ctx.is_interaction else []
     return "\n".join([*started, *skipped])
+
+
+def _within_reach(where: Selection) -> list[Channel]:
+    """Of the channels under a category or `all`, only those that the member can read and the bot can view."""
+    return [each for each in where.channels if each in where.named or (each.is_readable and each.is_visible)]
+
+
+def _require_visible(ctx: CommandContext, channels: list[Channel]) -> None:
+    if hidden := [each for each in channels if not (each.is_visible or each.is_category)]:
+        raise Refusal(f"I need View Channel and Read Message History in {ctx.name_channels(hidden)}.")
 
 
 def _skipped(ctx: CommandContext, channels: list[Channel]) -> list[str]:

@@ -28,7 +28,7 @@ Entries = Annotated[str, Text("Words, emoji or phrases, with commas between. * i
 
 def _mute_at(ctx: CommandContext, location: Location) -> str:
     seconds = ctx.settings.seconds_muted(location)
-    return f"muted for another {duration(seconds)}" if seconds else "off"
+    return f"muted for about {duration(seconds)}" if seconds else "off"
 
 
 @command(

@@ -220,9 +220,12 @@ class Channels(OneChannel):
 
 def readable_channel(ctx: CommandContext, id: int) -> Channel:
     channel = ctx.view.channels().get(id)
-    if channel is None or not (channel.is_readable or channel.id == ctx.here.id):
-        raise Refusal(f"You need View Channel and Read Message History in {ctx.view.channel_label(id)} for that.")
-    return channel
+    if channel and (channel.is_readable or channel.id == ctx.here.id):
+        return channel
+    label = ctx.view.channel_label(id)
+    if channel and not channel.is_visible:  # Then Discord does not say who else can read it, either.
+        raise Refusal(f"I need View Channel in {label} for that.")
+    raise Refusal(f"You need View Channel and Read Message History in {label} for that.")
 
 
 OnOff = Annotated[bool, Switch("On or off")]

@@ -2,7 +2,6 @@
 
 from markovcord.commands.context import CommandContext
 from markovcord.commands.declaration import command, hint
-from markovcord.commands.help import greeting
 from markovcord.commands.parameters import OnOff
 from markovcord.commands.wording import on_off, unfinished
 from markovcord.service import erasure
@@ -58,7 +57,3 @@ async def mimic(ctx: CommandContext, state: OnOff) -> str:
     if ctx.service.config.imitation == "nobody":
         return "Only you can imitate you. Whoever runs this bot has closed imitation for all."
     return f"Others can now imitate you, and meet you in {hint(ctx, 'who')} and {hint(ctx, 'guess')}."
-
-
-def notice(prefix: str) -> str:
-    return greeting(prefix, "chain", None)

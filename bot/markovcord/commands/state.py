@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 BURST = 10
 BUTTON_SECONDS = 15 * 60
 
+_LONGEST_GAME = 120
+
 
 class Cooldown:
     """Allows a burst, and then one every `interval` seconds."""
@@ -53,4 +55,4 @@ class ChatState:
         self.sources: LRUCache[tuple[int, int | None], list[Source]] = LRUCache(4000)
         self.recent: LRUCache[int, RecentSources] = LRUCache(1000)  # By channel.
         self.offers: TTLCache[str, Offer] = TTLCache(4000, BUTTON_SECONDS)
-        self.games: set[int] = set()  # The channels and threads where one is being played.
+        self.games: TTLCache[int, bool] = TTLCache(4000, _LONGEST_GAME)  # By channel or thread, while one is on.

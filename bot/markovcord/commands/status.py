@@ -31,7 +31,8 @@ async def status(ctx: CommandContext) -> str:
     if await holds_events(service, ctx.server, ctx.here.id):
         mend = hint(ctx, f"forget {view.channel_label(ctx.here.id)}")
         problems.append(f"I can't learn chat here: this channel's store holds events. An admin can say {mend}.")
-    files = {path: f"The store of {view.channel_label(channel_of(path))}" for path in paths}
+    files = {path: f"The store of {ctx.source_label(channel_of(path))}" for path in paths[1:]}
+    files[here] = f"The store of {view.channel_label(ctx.here.id)}"
     files[service.settings.path(ctx.server)] = "This server's settings file"
     for path, name in files.items():
         if cause := service.health.troubles.get(path):
@@ -43,7 +44,7 @@ def why_silent(ctx: CommandContext) -> str | None:
     """Why the bot does not speak here, if it does not."""
     settings = ctx.settings
     if seconds := settings.seconds_muted(ctx.here.location):
-        return f"I am muted here for another {duration(seconds)}."
+        return f"I am muted here for about {duration(seconds)}."
     if settings.is_speaking(ctx.here.location):
         return None
     elsewhere = [each for each in ctx.view.readable() if each.is_public and settings.is_speaking(each.location)]

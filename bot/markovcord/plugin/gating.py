@@ -24,7 +24,7 @@ def member_role(settings: Settings, guild: discord.Guild) -> discord.Role | None
         return None
     gated = gated_channels(guild)
     public = len(guild.channels) - len(guild.categories) - len(gated)
-    opened = {role: readable_by(role, gated) for role in guild.roles if _may_be_for_everyone(role)}
+    opened = readable_by(list(filter(_may_be_for_everyone, guild.roles)), gated)
     opened = {role: channels for role, channels in opened.items() if len(channels) >= max(public, 1)}
     # A role that opens all that another does, and more, is for those who are trusted further.
     least = [role for role, channels in opened.items() if not any(other < channels for other in opened.values())]

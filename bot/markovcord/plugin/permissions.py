@@ -1,6 +1,7 @@
 """Who may hear what: the one rule that keeps a channel's text among those who can read it. Doubt means no."""
 
-from functools import lru_cache, reduce
+from collections import defaultdict
+from functools import cache, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _TO_READ = {"View Channel": _VIEW, "Read Message History": Permissions(read_mess
 _TO_READ_VOICE = _TO_READ | {"Connect": Permissions(connect=True).value}
 _RELEVANT = sum(_TO_READ_VOICE.values())
 _SPOILER_CHANNEL = 1 << 21
+_MOST_ROLES = 30  # Of each kind, to pair up when looking for a role to name.
 _OBFUSCATED_NAME = "___hidden___"
 
 Overwrite = tuple[int, int]  # Allowed, denied.
@@ -62,7 +64,8 @@ class Audience:
             return alone
         # In a gated server it takes two: one role to get in, and one that is denied.
         denied = [role for role in roles if there.role_overwrites.get(role, _NONE)[1]]
-        return [role for role in denied if any(is_shut_out(role, other) for other in roles)]
+        ways_in = [role for role in roles if _held(guild.id, here, (role,)) & _VIEW][:_MOST_ROLES]
+        return [role for role in denied[:_MOST_ROLES] if any(is_shut_out(role, other) for other in ways_in)]
 
     def _access_to(self, channel: GuildChannel) -> Access:
         return Access(self._granted, *_overwrites(channel))
@@ -93,16 +96,32 @@ def role_can_read(role_id: int, channel: GuildChannel) -> bool:
     granted = guild.default_role.permissions.value | role.permissions.value
     if granted & _ADMINISTRATOR:
         return role_id == guild.id  # A role that has become an administrator's must not make every channel public.
-    overwrites = {each.id: (each.allow, each.deny) for each in channel._overwrites if each.id in (guild.id, role_id)}
-    held = _resolve(granted, overwrites.get(guild.id, _NONE), overwrites.get(role_id, _NONE))
-    return not _reading_bits(channel) & ~held
+    return _can_read(channel, granted, role_id)
 
 
-def readable_by(role: discord.Role, channels: list[GuildChannel]) -> set[int]:
-    """Those of the channels that @everyone cannot read and the role can. Most roles are passed over at a glance."""
-    adds_permissions = role.permissions.value & _RELEVANT & ~role.guild.default_role.permissions.value
-    named = (each for each in channels if adds_permissions or any(entry.id == role.id for entry in each._overwrites))
-    return {channel.id for channel in named if role_can_read(role.id, channel)}
+def readable_by(roles: list[discord.Role], channels: list[GuildChannel]) -> dict[discord.Role, set[int]]:
+    """As `role_can_read`, for hundreds of each. Roles differ only in what they grant and where they are overwritten."""
+    overwritten: dict[int, list[GuildChannel]] = defaultdict(list)
+    for channel in channels:
+        for each in channel._overwrites:
+            overwritten[each.id].append(channel)
+
+    @cache
+    def without_overwrites(granted: int) -> set[int]:
+        return {channel.id for channel in channels if _can_read(channel, granted, None)}
+
+    def of(role: discord.Role) -> set[int]:
+        granted = (role.guild.default_role.permissions.value | role.permissions.value) & _RELEVANT
+        own = {channel.id: _can_read(channel, granted, role.id) for channel in overwritten[role.id]}
+        return (without_overwrites(granted) - own.keys()) | {id for id, is_readable in own.items() if is_readable}
+
+    return {role: of(role) for role in roles}
+
+
+def _can_read(channel: GuildChannel, granted: int, role: int | None) -> bool:
+    everyone = channel.guild.id
+    own = {each.id: (each.allow, each.deny) for each in channel._overwrites if each.id in (everyone, role)}
+    return not _reading_bits(channel) & ~_resolve(granted, own.get(everyone, _NONE), own.get(role or 0, _NONE))
 
 
 def hides_history(channel: GuildChannel) -> bool:

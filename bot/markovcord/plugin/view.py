@@ -95,7 +95,7 @@ class DiscordView(ServerView):
             raise Refusal("What @everyone can read is public already.")
         if found.permissions.administrator:
             raise Refusal("That role can read every channel. Name the one that ordinary members have.")
-        opened = permissions.readable_by(found, gated_channels(self.guild))
+        opened = permissions.readable_by([found], gated_channels(self.guild))[found]
         return [channel for channel in self._channels.values() if channel.id in opened]
 
     def member_role(self) -> int | None:

@@ -25,6 +25,7 @@ async def on_command_error(ctx, error):
 
 
 @bot.tree.command()
+@discord.app_commands.allowed_contexts(guilds=True)
 async def wave(interaction: discord.Interaction):
     """The host's own."""
 
