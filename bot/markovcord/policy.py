@@ -1,10 +1,10 @@
-"""What may be learned and from whom, wherever it comes from."""
+"""What may be learned and from whom, and what may be said, wherever it comes from."""
 
 import re
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from math import inf
 
@@ -82,10 +82,3 @@ class Policy:
             skipped["with blocked words"] += 1
             messages.text[at] = ""
         return messages
-
-
-def sifted(messages: Columns, conditions: Sequence[object], skipped: Counter[str], reason: str) -> Columns:
-    """The messages whose condition is true. The others are counted as skipped."""
-    kept = messages.where(conditions)
-    skipped[reason] += len(messages) - len(kept)
-    return kept

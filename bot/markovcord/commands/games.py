@@ -17,6 +17,7 @@ from wordchain.storage.store import NO_AUTHOR
 GAME_SECONDS = 30.0
 
 _CHOICES = 4
+_REGULARS = 12  # Players are drawn from this many of the most active, whose voices people know.
 _LEAST_MESSAGES = 20  # Fewer make no voice.
 _LEAST_WORDS = 6
 _SENTENCES = 5  # To choose the most typical from.
@@ -71,7 +72,8 @@ async def _choose_players(ctx: CommandContext) -> dict[Author, str]:
         for store in chain.stores:
             messages.update({author: count for author, count, _ in store.authors() if author != NO_AUTHOR})
         willing = [author for author in messages if ctx.service.policy.may_imitate(settings, author)]
-        return [author for author in willing if messages[author] >= _LEAST_MESSAGES]
+        regulars = sorted(willing, key=messages.__getitem__, reverse=True)[:_REGULARS]
+        return [author for author in regulars if messages[author] >= _LEAST_MESSAGES]
 
     candidates = await ask(ctx.service, ctx.view.scope(), "", eligible)
     names: dict[Author, str] = {}

@@ -33,7 +33,7 @@ async def show_help(
             _line(ctx, COMMANDS[MARKOV]),
             f"{hint(ctx, 'markov @member')} The same, in their voice",
             *(_line(ctx, COMMANDS[name]) for name in _FIRST[1:]),
-            "Or mention me, and I will answer.",
+            "Or mention me, and I will answer. End your words with `...` to start with them.",
             f"{SMALL}More: {names(Permission.ANYONE)}",
             f"{SMALL}With Manage Messages: {names(Permission.MODERATE)}",
             f"{SMALL}With Manage Server: {names(Permission.MANAGE)}",

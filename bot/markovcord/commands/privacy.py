@@ -23,7 +23,7 @@ async def privacy(ctx: CommandContext) -> str:
             "Private threads and direct messages are never learned.",
             "**Who hears it:** people who can read the channel it came from, and never another server. An admin can "
             "share a channel's text with the whole server, or use it for those who see a channel but not its "
-            f"history; {hint(ctx, 'status')} tells you when they have. Admins can export word counts for the "
+            f"history; {hint(ctx, 'status')} says so there. Admins can export word counts for the "
             "channels they can read. Whoever runs this bot can read its files.",
             f"**Your voice:** others can imitate you, or meet you in `who` and `guess`, {consent}.",
             f"**How long:** {f'for {days:g} days, or ' if days else ''}until you delete the message or a moderator "

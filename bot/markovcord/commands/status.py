@@ -68,7 +68,8 @@ def why_unlearned(ctx: CommandContext) -> str | None:
 
 def withheld(ctx: CommandContext) -> list[str]:
     """The learned channels that the audience rule keeps out of answers here, and who is in the way."""
-    view, lines = ctx.view, []
+    view = ctx.view
+    lines: list[str] = []
     for id in ctx.service.folder.channels(ctx.server):
         channel = view.channels().get(id)
         if channel is None or not ctx.may_name(channel) or view.may_hear(id):

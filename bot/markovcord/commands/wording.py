@@ -1,15 +1,12 @@
 """Small pieces of presentation, shared by the chat commands and the command line."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from markovcord.service.erasure import Outcome
 
 SMALL = "-# "
 """Starts a line of small print."""
-
-ANONYMOUS = "Some of it names no author, so it cannot be erased member by member, only all together."
 
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -51,10 +48,6 @@ def one_in(log10: float) -> str:
     return (
         f"1 in {10**-log10:,.{1 if log10 > -1 else 0}f}".removesuffix(".0") if log10 > -15 else f"1 in 10^{-log10:.0f}"
     )
-
-
-def skips(skipped: Counter[str]) -> list[str]:
-    return [f"Skipped {number:,} {reason}." for reason, number in (+skipped).most_common()]
 
 
 def unfinished(outcome: Outcome) -> str:
