@@ -42,6 +42,10 @@ class Location(NamedTuple):
         return default
 
 
+NEW_CHANNEL = Location(0)
+"""One with no settings of its own, and no category."""
+
+
 class Access(Struct, frozen=True):
     """The permission bits that decide who can read a channel, by role or member id."""
 

@@ -52,6 +52,10 @@ async def test_several_channels_a_category_and_a_thread(lively, fake):
     assert [await hears_goose(lively, each) for each in (later, other, lively.channel)] == [True, True, False]
     assert f"<#{other}> (this thread's parent" in await lively.admin("!chain speak off", fake.add_thread(other))
     assert await lively.ask("!markov", other) == ""
+    await lively.admin("!chain speak off Quiet Corner")
+    await lively.admin("!chain speak on", inside)
+    page = await lively.admin("!chain settings")
+    assert f"- on: <#{inside}>" in page and f"<#{category}>" in page and str(later) not in page
 
 
 async def test_learning_by_category_covers_later_channels_but_not_what_the_admin_cannot_read(scene, fake):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovcord.plugin.permissions import Audience, access_to, is_public, is_shared, lacking
+from markovcord.plugin.permissions import Audience, Shares, is_public, lacking
 from markovcord.settings import Settings
 from tests.bot.harness import RUMOUR, SECRET
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, payloads
@@ -192,9 +192,9 @@ async def test_an_exported_chat_is_routed_under_the_name_that_discord_gives_it(s
 def test_a_share_holds_only_while_all_who_could_read_still_can(granted, regranted, before, added, is_regranted):
     old = build(granted, (before, {})).get_channel(100)
     new = build(regranted if is_regranted else granted, (before | added, {})).get_channel(100)
-    shared = Settings(shared={"100": access_to(old)})
-    assert is_shared(shared, old)
-    if is_shared(shared, new):
+    shared = Settings(shared={"100": Shares(old.guild, Settings()).access_to(old)})
+    assert Shares(old.guild, shared).holds(old)
+    if Shares(new.guild, shared).holds(new):
         for was, now in zip(every_possible_member(old.guild), every_possible_member(new.guild), strict=True):
             is_demoted = was.guild_permissions.administrator and not now.guild_permissions.administrator
             assert lacking(old, was) or not lacking(new, now) or is_demoted

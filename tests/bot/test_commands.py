@@ -185,8 +185,8 @@ async def test_nothing_pings_or_runs_over(scene, fake):
     await scene.chat(100)
     assert "everyone" in await scene.ask("!markov @everyone")
     for words in ("@everyone @here", "@everyone " * 390, "🦢" * 1900, "https://example.com/goose", "` " * 1900):
-        for command in ("markov", "chain", "chain poem", "chain next", "chain odds", "chain who", "chain learn on"):
-            assert await scene.admin(f"!{command} {words}")
+        for name in ("markov", "chain", "chain poem", "chain next", "chain odds", "chain who", "chain learn on"):
+            assert await scene.admin(f"!{name} {words}")
     assert await scene.admin("!chain import", files={"@everyone.jsonl": b"{ @everyone"})
     assert await scene.admin("!chain import", files={"@here.jsonl": chat_log({"content": "honk"})})
     assert await scene.admin("!chain import undo")

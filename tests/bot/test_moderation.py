@@ -95,9 +95,8 @@ async def test_no_reply_begins_with_another_bots_command(lively, start):
     lively.fill([f"{start} the {rest}" for rest in ("goose is back", "printer for the cat", "soup is cold")] * 2)
     for prompt in (word, f"{start} the...", f"<@{MEMBERS[1]}> <@{MEMBERS[2]}> the..."):
         answer = await lively.ask(f"!markov {prompt}", author=MEMBERS[1])
-        assert not answer.split("who never said this:\n")[-1].lstrip("\\> \u200b\u2060").startswith(
-            ("!", "?", "$", "-b", "t!", "<@")
-        )
+        sentence = answer.split("who never said this:\n")[-1].lstrip("\\> \u200b\u2060")
+        assert not sentence.startswith(("!", "?", "$", "-b", "t!", "<@"))
 
 
 def test_what_starts_like_a_command():

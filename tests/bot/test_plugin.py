@@ -1,9 +1,8 @@
 """markovcord inside someone else's bot."""
 
+import re
 from pathlib import Path
 from signal import SIGINT
-
-import re
 
 import discord
 import pytest

@@ -10,7 +10,7 @@ from markovcord.commands.declaration import COMMANDS, command, hint
 from markovcord.commands.parameters import Choice, Duration, OnOff, Percent, Text, Where
 from markovcord.commands.view import Channel
 from markovcord.commands.wording import code, duration, listed, on_off
-from markovcord.settings import Location, Mix, Settings
+from markovcord.settings import NEW_CHANNEL, Location, Mix, Settings
 
 MAX_PREFIX = 10
 
@@ -54,19 +54,18 @@ async def show_settings(ctx: CommandContext) -> str | None:
 
 
 def by_channel(ctx: CommandContext, value_in: Callable[[Channel], str], usual: str) -> dict[str, list[Channel]]:
-    """A per-channel setting for the settings page: the channels that differ from the usual value, and then that."""
+    """A per-channel setting for the settings page. A channel is listed only if it differs from its category."""
+    readable = [channel for channel in ctx.view.channels().values() if channel.is_readable]
+    inherited = {channel.id: value_in(channel) for channel in readable if channel.is_category}
     groups: dict[str, list[Channel]] = defaultdict(list)
-    for channel in ctx.view.channels().values():
-        if channel.is_readable and (value := value_in(channel)) != usual:
+    for channel in readable:
+        if (value := value_in(channel)) != inherited.get(channel.category or 0, usual):
             groups[value].append(channel)
-    for value, channels in groups.items():  # A category stands for the channels in it that agree with it.
-        categories = {channel.id for channel in channels if channel.is_category}
-        groups[value] = [channel for channel in channels if channel.category not in categories]
     return {**groups, f"{usual} {'elsewhere' if groups else 'everywhere'}": []}
 
 
 def by_location(ctx: CommandContext, value_at: Callable[[Location], str]) -> dict[str, list[Channel]]:
-    return by_channel(ctx, lambda channel: value_at(channel.location), usual=value_at(Location(0)))
+    return by_channel(ctx, lambda channel: value_at(channel.location), usual=value_at(NEW_CHANNEL))
 
 
 @command(
@@ -81,8 +80,9 @@ def by_location(ctx: CommandContext, value_at: Callable[[Location], str]) -> dic
 async def speak(ctx: CommandContext, state: OnOff, where: Where) -> str:
     await ctx.change(f"speak {on_off(state)} {where}", lambda settings: where.assign(settings.speaking, state))
     if not state:
-        way_back = f" {hint(ctx, 'speak on')} lets me speak in one." if where.is_all else ""
-        return f"I won't answer in {where.label}, but I keep learning wherever I did.{way_back}"
+        if where.is_all:
+            return f"I won't answer anywhere, but I keep learning. Say {hint(ctx, 'speak on')} where I may speak."
+        return f"I won't answer in {where.label}. That does not change what I learn."
     if any(ctx.settings.seconds_muted(channel.location) for channel in where.channels):
         return f"I will answer in {where.label}, once the mute ends. {hint(ctx, 'unmute')} ends it now."
     return f"I will answer in {where.label}."
@@ -137,7 +137,7 @@ async def chime(
     await ctx.change(f"chime {percent:g}% {where}{f' every {every:g}s' if every else ''}", change)
     if not percent:
         return f"In {where.label} I will only speak when asked."
-    gap = ctx.service.policy.chime_gap(ctx.settings, Location(0) if where.is_all else where.named[0].location)
+    gap = ctx.service.policy.chime_gap(ctx.settings, NEW_CHANNEL if where.is_all else where.named[0].location)
     answer = f"I will chime in on {percent:g}% of the messages in {where.label}, at most once in {duration(gap)}."
     if not any(ctx.settings.is_speaking(channel.location) for channel in where.channels):
         return f"{answer} For now I am silent there: see {hint(ctx, 'speak on')} and {hint(ctx, 'unmute')}."

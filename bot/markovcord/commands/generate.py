@@ -98,8 +98,6 @@ async def chime(ctx: CommandContext, text: str) -> None:
     answer = await compose(ctx.state, ctx.view, scope, text, is_conversation=True)
     if answer and answer.used:
         await _post(ctx, scope, answer, partial(converse, text=text))
-    else:
-        ctx.state.chimed_at.pop(ctx.here.id, None)  # The next message may have its turn.
 
 
 @command("sources", "The messages behind my last reply", details="As a reply to one of mine, those behind that one.")

@@ -46,9 +46,9 @@ async def learn(
     view = ctx.view
     if state:
         _require_visible(ctx, where.named)
-    chosen = _within_reach(where) if state else where.channels
+    chosen = set(_within_reach(where) if state else where.channels)
     wanted = {each: state if each in chosen else view.learns_in(each) for each in where.channels}
-    without_history = [each for each in chosen if state and view.hides_history(each.id)]
+    without_history = [each for each in where.channels if state and each in chosen and view.hides_history(each.id)]
 
     def change(settings: Settings) -> None:
         if where.is_all:

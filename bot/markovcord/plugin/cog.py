@@ -1,5 +1,6 @@
 """The cog: the plugin's public face. It takes the commands, and starts and stops everything else."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
 from markovcord.plugin.listeners import Listeners
 from markovcord.plugin.output import defused, read_button, sending
-from markovcord.plugin.permissions import lapsed_shares
+from markovcord.plugin.permissions import Shares
 from markovcord.plugin.slash import AppCommand, app_commands_for
 from markovcord.plugin.tasks import DISCORD_ERRORS
 from markovcord.plugin.view import DiscordView
@@ -106,15 +107,29 @@ class Markovcord(commands.Cog):
             await ctx.acknowledge(privately=True)
             await offer.on_press(ctx, button.number)
 
-    @commands.Cog.listener("on_guild_channel_update")
-    @commands.Cog.listener("on_guild_role_update")
-    @commands.Cog.listener("on_guild_role_delete")
-    @commands.Cog.listener("on_guild_available")
-    async def end_lapsed_shares(self, changed: GuildChannel | discord.Role | discord.Guild, _: object = None) -> None:
+    @commands.Cog.listener()
+    async def on_guild_channel_update(self, _: GuildChannel, channel: GuildChannel) -> None:
+        await self._end_lapsed_shares(channel.guild, [channel])
+
+    @commands.Cog.listener()
+    async def on_guild_role_update(self, before: discord.Role, role: discord.Role) -> None:
+        if before.permissions != role.permissions:
+            await self._end_lapsed_shares(role.guild, role.guild.channels)
+
+    @commands.Cog.listener()
+    async def on_guild_role_delete(self, role: discord.Role) -> None:
+        await self._end_lapsed_shares(role.guild, role.guild.channels)
+
+    @commands.Cog.listener()
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        await self._end_lapsed_shares(guild, guild.channels)
+
+    async def _end_lapsed_shares(self, guild: discord.Guild, channels: Sequence[GuildChannel]) -> None:
         """The audience rule already ignores them. This keeps one from coming back if the restriction is lifted."""
-        guild = changed if isinstance(changed, discord.Guild) else changed.guild
         settings = self.service.readable_settings(guild.id)
-        if settings and settings.shared and (lapsed := list(map(str, lapsed_shares(settings, guild)))):
+        if settings is None or not settings.shared:
+            return
+        if lapsed := [str(channel.id) for channel in filter(Shares(guild, settings).has_lapsed, channels)]:
             log.info("Server %d: sharing lapsed in %s, which is restricted further.", guild.id, " ".join(lapsed))
             with suppress(StoreError):  # It holds in memory, and is saved later.
                 await self.service.update(guild.id, lambda settings: settings.shared.update(dict.fromkeys(lapsed)))

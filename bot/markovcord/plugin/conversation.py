@@ -10,6 +10,7 @@ from markovcord.commands import generate, registry
 from markovcord.commands.declaration import MARKOV
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
+from markovcord.plugin.messages import is_private_thread
 from markovcord.plugin.permissions import location_of
 
 
@@ -19,7 +20,7 @@ def converse(components: Components, message: discord.Message, channel: GuildCha
         components.tasks.start("answer", _answer(components, message, channel.guild))
         return
     settings = components.service.readable_settings(channel.guild.id)
-    if not (settings and settings.chime and message.content):
+    if not (settings and settings.chime and message.content) or is_private_thread(message.channel):
         return
     if generate.may_chime(components.state, settings, location_of(channel), message.author.id):
         components.tasks.start("chime in", _chime(components, message))

@@ -26,8 +26,12 @@ def member_role(settings: Settings, guild: discord.Guild) -> discord.Role | None
     public = len(guild.channels) - len(guild.categories) - len(gated)
     opened = readable_by(list(filter(_may_be_for_everyone, guild.roles)), gated)
     opened = {role: channels for role, channels in opened.items() if len(channels) >= max(public, 1)}
-    # A role that opens all that another does, and more, is for those who are trusted further.
-    least = [role for role, channels in opened.items() if not any(other < channels for other in opened.values())]
+
+    def is_trusted_further(channels: set[int]) -> bool:
+        """As staff are, who read all that members do and some more."""
+        return any(other < channels and 2 * len(other) >= len(channels) for other in opened.values())
+
+    least = [role for role, channels in opened.items() if not is_trusted_further(channels)]
     return max(least, key=lambda role: len(opened[role]), default=None)
 
 

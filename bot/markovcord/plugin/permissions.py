@@ -1,7 +1,7 @@
 """Who may hear what: the one rule that keeps a channel's text among those who can read it. Doubt means no."""
 
 from collections import defaultdict
-from functools import cache, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Audience:
 
     def __init__(self, here: GuildChannel, settings: Settings) -> None:
         self._here, self._settings = here, settings
-        self._granted = _granted(here.guild)
+        self._granted, self._shares = _granted(here.guild), Shares(here.guild, settings)
         self._access = self._access_to(here)
 
     def may_hear(self, source: GuildChannel) -> bool:
@@ -38,7 +38,7 @@ class Audience:
             return False
         if source.id == self._here.id and location_of(source).look_up(self._settings.learning, False):
             return True  # `learn on` accepts that some who view a channel cannot read its history.
-        return is_shared(self._settings, source) or not self._anyone_is_shut_out(source)
+        return self._shares.holds(source) or not self._anyone_is_shut_out(source, self._access)
 
     def could_share(self, source: GuildChannel) -> bool:
         """Whether nothing stands in the way but who can read `source`."""
@@ -67,12 +67,45 @@ class Audience:
         ways_in = [role for role in roles if _held(guild.id, here, (role,)) & _VIEW][:_MOST_ROLES]
         return [role for role in denied[:_MOST_ROLES] if any(is_shut_out(role, other) for other in ways_in)]
 
+    def hides_history(self, channel: GuildChannel) -> bool:
+        """Whether someone could view that channel and not read its history."""
+        return is_visible(channel) and self._anyone_is_shut_out(channel, self._access_to(channel))
+
     def _access_to(self, channel: GuildChannel) -> Access:
         return Access(self._granted, *_overwrites(channel))
 
-    def _anyone_is_shut_out(self, source: GuildChannel) -> bool:
-        effects = _effects(source.guild, self._access, self._access_to(source))
+    def _anyone_is_shut_out(self, source: GuildChannel, viewers: Access) -> bool:
+        effects = _effects(source.guild, viewers, self._access_to(source))
         return effects is not None and any(_may_lack(_VIEW, bit, *effects) for bit in _needed(source).values())
+
+
+class Shares:
+    """The channels that admins have shared, checked against permissions as they stand now."""
+
+    def __init__(self, guild: discord.Guild, settings: Settings) -> None:
+        self._guild, self._settings = guild, settings
+
+    def holds(self, channel: GuildChannel) -> bool:
+        """Whether it or its category was shared, and nobody can have lost a permission to read it since."""
+        if (then := location_of(channel).look_up(self._settings.shared, None)) is None:
+            return False
+        if (now := self.access_to(channel)) == then or (effects := _effects(self._guild, then, now)) is None:
+            return True
+        return not any(_may_lack(bit, bit, *effects) for bit in _needed(channel).values())
+
+    def has_lapsed(self, channel: GuildChannel) -> bool:
+        return location_of(channel).look_up(self._settings.shared, None) is not None and not self.holds(channel)
+
+    def access_to(self, channel: GuildChannel) -> Access:
+        """A record of who can read the channel now."""
+        return Access(self._granted, *_overwrites(channel))
+
+    @cached_property
+    def _granted(self) -> dict[int, int]:
+        """Without the roles that add nothing to @everyone, to keep the record short."""
+        granted = _granted(self._guild)
+        to_everyone = granted.get(self._guild.id, _RELEVANT)
+        return {self._guild.id: to_everyone} | {role: bits for role, bits in granted.items() if bits & ~to_everyone}
 
 
 def location_of(channel: GuildChannel) -> Location:
@@ -124,11 +157,6 @@ def _can_read(channel: GuildChannel, granted: int, role: int | None) -> bool:
     return not _reading_bits(channel) & ~_resolve(granted, own.get(everyone, _NONE), own.get(role or 0, _NONE))
 
 
-def hides_history(channel: GuildChannel) -> bool:
-    """Whether someone could view the channel and not read its history."""
-    return is_visible(channel) and not Audience(channel, Settings()).may_hear(channel)
-
-
 def is_visible(channel: GuildChannel) -> bool:
     """Whether the bot can view it, and so has its true overwrites and hears its deletes."""
     return channel.name != _OBFUSCATED_NAME and channel.permissions_for(channel.guild.me).view_channel
@@ -138,32 +166,6 @@ def lacking(channel: GuildChannel, member: discord.Member) -> list[str]:
     """The permissions that the member still needs to read the channel's history."""
     held = channel.permissions_for(member).value
     return [name for name, bit in _needed(channel).items() if not held & bit]
-
-
-def access_to(channel: GuildChannel) -> Access:
-    """A record of who can read the channel now, without the roles that make no difference."""
-    granted = _granted(channel.guild)
-    to_everyone = granted.get(channel.guild.id, _RELEVANT)
-    beyond_that = {role: bits for role, bits in granted.items() if bits & ~to_everyone}
-    return Access({channel.guild.id: to_everyone} | beyond_that, *_overwrites(channel))
-
-
-def is_shared(settings: Settings, channel: GuildChannel) -> bool:
-    """Whether an admin has shared it, or its category, and it has been restricted no further."""
-    then = location_of(channel).look_up(settings.shared, None)
-    return then is not None and not _is_narrower(channel, then)
-
-
-def lapsed_shares(settings: Settings, guild: discord.Guild) -> list[int]:
-    """The shared channels and categories that have since been restricted further."""
-    shared = [channel for channel in guild.channels if location_of(channel).look_up(settings.shared, None)]
-    return [channel.id for channel in shared if not is_shared(settings, channel)]
-
-
-def _is_narrower(channel: GuildChannel, then: Access) -> bool:
-    """Whether anyone could have lost a permission to read the channel since the record was made."""
-    effects = _effects(channel.guild, then, access_to(channel))
-    return effects is not None and any(_may_lack(bit, bit, *effects) for bit in _needed(channel).values())
 
 
 class _Effect(NamedTuple):

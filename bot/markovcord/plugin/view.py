@@ -67,6 +67,10 @@ class DiscordView(ServerView):
     def _audience(self) -> permissions.Audience:
         return permissions.Audience(self._channel, self.settings)
 
+    @cached_property
+    def _shares(self) -> permissions.Shares:
+        return permissions.Shares(self.guild, self.settings)
+
     def may_hear(self, channel: int) -> bool:
         source = self.guild.get_channel(channel)
         return source is not None and self._audience.may_hear(source)
@@ -77,16 +81,16 @@ class DiscordView(ServerView):
 
     def hides_history(self, channel: int) -> bool:
         found = self.guild.get_channel(channel)
-        return found is not None and permissions.hides_history(found)
+        return found is not None and self._audience.hides_history(found)
 
     def access_to(self, channel: int) -> Access:
         if (found := self.guild.get_channel(channel)) is None:
             raise Refusal("That channel has been deleted.")
-        return permissions.access_to(found)
+        return self._shares.access_to(found)
 
     def is_shared(self, channel: Channel) -> bool:
         found = self.guild.get_channel(channel.id)
-        return found is not None and permissions.is_shared(self.settings, found)
+        return found is not None and self._shares.holds(found)
 
     def opened_by(self, role: int) -> list[Channel]:
         if (found := self.guild.get_role(role)) is None:
