@@ -1,5 +1,10 @@
 FROM python:3.13-slim
 
+# For emoji, and for the scripts that the bundled font lacks, in `!chain graph`.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core \
+    && rm -rf /var/lib/apt/lists/*
+
 COPY pyproject.toml README.md LICENSE /src/
 COPY bot /src/bot
 COPY models /src/models
@@ -10,5 +15,6 @@ RUN pip install --no-cache-dir /src \
 USER markovcord
 ENV MARKOVCORD_DATA_DIR=/data
 VOLUME /data
+HEALTHCHECK --start-period=2m CMD ["markovcord", "health"]
 ENTRYPOINT ["markovcord"]
 CMD ["run"]

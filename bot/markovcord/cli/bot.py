@@ -1,10 +1,12 @@
-"""Commands that talk to Discord."""
+"""The commands that run the bot and check on it."""
 
 import logging
 import os
 import re
 import shutil
+import signal
 import sys
+from getpass import getpass
 from tempfile import TemporaryFile
 
 import click
@@ -20,7 +22,7 @@ from wordchain.storage.schema import reporting
 @click.option("--shards", metavar="IDS", help="This process's shards, as in 0,1 or 0-3.")
 @options.number("--shard-count", help="Shards in all. Default: Discord's advice.")
 async def run(config: Config, shards: str | None, shard_count: int | None) -> None:
-    """Run the bot, with the token in DISCORD_TOKEN."""
+    """Run the bot. The token comes from DISCORD_TOKEN, or is asked for."""
     ids, token = _shard_ids(shards, shard_count), _token()
     from markovcord.plugin.standalone import serve
 
@@ -49,16 +51,46 @@ async def doctor(config: Config) -> None:
     show(f"Token and Message Content intent: fine.\nInvite the bot: {await examine(token)}")
 
 
+async def health(config: Config) -> None:
+    """Succeed only if the bot on this data folder is connected and writing."""
+    from markovcord import heartbeat
+
+    if not (states := heartbeat.states(config.data_dir)):
+        raise Failure(Exit.FAILED, f"No bot is running on {config.data_dir}, or it cannot write there.")
+    for state in states:
+        if state != heartbeat.HEALTHY:
+            raise Failure(Exit.FAILED, f"The bot is {state}.")
+    show(f"The bot is {heartbeat.HEALTHY}.")
+
+
 def _token() -> str:
-    token = os.environ.get("DISCORD_TOKEN", "").strip().strip("\"'").removeprefix("Bot ")
+    given = os.environ.get("DISCORD_TOKEN", "").strip() or _ask_for_token()
+    token = given.strip().strip("\"'").removeprefix("Bot ")
     if not token:
         raise Failure(
             Exit.NO_TOKEN,
             "DISCORD_TOKEN is not set. Set it to the token under Bot at https://discord.com/developers/applications.",
         )
     if not re.fullmatch(r"[!-~]+", token):
-        raise Failure(Exit.BAD_TOKEN, "DISCORD_TOKEN holds more than a token. Copy it again, with nothing around it.")
+        raise Failure(Exit.BAD_TOKEN, "That is more than a token. Copy it again, with nothing around it.")
     return token
+
+
+def _ask_for_token() -> str:
+    """Empty unless somebody is at a terminal to answer."""
+    try:
+        os.get_terminal_size(sys.stderr.fileno())  # On Windows, `isatty` is also true of NUL.
+    except (AttributeError, OSError):
+        return ""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return ""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would wait for the prompt to end.
+    try:
+        return getpass("Paste the bot's token and press Enter. It is not shown or saved: ")
+    except EOFError:
+        return ""
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _shard_ids(text: str | None, count: int | None) -> list[int] | None:

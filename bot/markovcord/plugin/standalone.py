@@ -2,15 +2,17 @@
 
 import asyncio
 import signal
-from contextlib import suppress
+import sys
 from typing import Any, cast
 
 import aiohttp
 import discord
 from discord.ext import commands
 
+from markovcord import heartbeat
 from markovcord.config import Config
 from markovcord.exits import Exit, Failure
+from markovcord.folder import DataFolder
 from markovcord.plugin.cog import Markovcord
 from markovcord.service.health import log, log_failure
 
@@ -42,6 +44,14 @@ class Bot(commands.AutoShardedBot):
         settings = self._cog.service.readable_settings(message.guild.id) if message.guild else None
         return settings.prefix if settings and settings.prefix else self._config.prefix
 
+    def state(self) -> str:
+        """For `markovcord health`."""
+        if not self.is_ready() or any(shard.is_closed() for shard in self.shards.values()):
+            return "not connected to Discord"
+        if not self._cog.service.health.is_writing():
+            return "unable to write to its data folder"
+        return heartbeat.HEALTHY
+
     async def setup_hook(self) -> None:
         await self.add_cog(self._cog)
         print(f"Invite the bot: {invite_link(self)}", flush=True)
@@ -64,16 +74,29 @@ def invite_link(client: discord.Client) -> str:
 
 
 async def serve(config: Config, token: str, shards: list[int] | None, shard_count: int | None) -> None:
-    """Run until SIGTERM or Ctrl-C, then write what is waiting and close."""
-    loop = asyncio.get_running_loop()
+    """Run until a signal asks it to stop, then write what is waiting and close."""
+    DataFolder(config.data_dir).prepare()
     async with Bot(config, shards, shard_count) as bot:
         running = asyncio.create_task(bot.start(token))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this coroutine instead.
-                loop.add_signal_handler(number, running.cancel)
+        beating = asyncio.create_task(heartbeat.keep_beating(config.data_dir, bot.state))
+        _cancel_on_signals(running)
         await asyncio.wait([running])
+        beating.cancel()
+        await asyncio.wait([beating])
         if not running.cancelled() and (error := running.exception()):
             raise _explained(error)
+
+
+def _cancel_on_signals(task: asyncio.Task[None]) -> None:
+    loop = asyncio.get_running_loop()
+    if sys.platform == "win32":  # Its event loop has no signal handlers.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    else:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, task.cancel)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As it is under nohup.
+            loop.add_signal_handler(signal.SIGHUP, task.cancel)
 
 
 async def examine(token: str) -> str:
