@@ -47,6 +47,11 @@ def test_what_is_written_is_read_back(files):
     assert files.get(1) == settings
 
 
+def test_a_file_saved_by_a_windows_editor(files):
+    files.path(1).write_text('{\n"version": 2,\n"blocked": ["café"]\n}\n', "utf-8-sig", newline="\r\n")
+    assert files.get(1).blocked == ["café"]
+
+
 def test_a_version_1_file_keeps_its_meaning(files):
     settings = load(files, version=1, blocked=["a*", "f*ck", "apple, wallet"], learning={"2": False})
     blocklist = Policy(Config()).blocklist(settings)

@@ -108,8 +108,9 @@ class Markovcord(commands.Cog):
             await offer.on_press(ctx, button.number)
 
     @commands.Cog.listener()
-    async def on_guild_channel_update(self, _: GuildChannel, channel: GuildChannel) -> None:
-        await self._end_lapsed_shares(channel.guild, [channel])
+    async def on_guild_channel_update(self, before: GuildChannel, channel: GuildChannel) -> None:
+        # discord.py updates channels in place, so a brief restriction may show only in the next event's `before`.
+        await self._end_lapsed_shares(channel.guild, [before, channel])
 
     @commands.Cog.listener()
     async def on_guild_role_update(self, before: discord.Role, role: discord.Role) -> None:

@@ -5,7 +5,7 @@ import re
 import discord
 from discord.abc import GuildChannel
 
-from markovcord.plugin.permissions import readable_by, role_can_read
+from markovcord.plugin.access import readable_by, role_can_read
 from markovcord.settings import Settings
 
 _STAFF_NAME = re.compile(r"\b(?:staff|mods?|moderators?|admins?|administrators?)\b", re.IGNORECASE)

@@ -11,6 +11,7 @@ from markovcord.commands.context import Refusal
 from markovcord.commands.view import Channel, MessageLink, ServerView
 from markovcord.commands.wording import code
 from markovcord.plugin import permissions
+from markovcord.plugin.access import readable_by
 from markovcord.plugin.components import Components
 from markovcord.plugin.gating import gated_channels, member_role
 from markovcord.plugin.history import NO_INTENT
@@ -99,7 +100,7 @@ class DiscordView(ServerView):
             raise Refusal("What @everyone can read is public already.")
         if found.permissions.administrator:
             raise Refusal("That role can read every channel. Name the one that ordinary members have.")
-        opened = permissions.readable_by([found], gated_channels(self.guild))[found]
+        opened = readable_by([found], gated_channels(self.guild))[found]
         return [channel for channel in self._channels.values() if channel.id in opened]
 
     def member_role(self) -> int | None:
