@@ -1,6 +1,7 @@
 """Every command, by prefix and by slash."""
 
 import errno
+import logging
 from typing import Annotated
 
 import pytest
@@ -302,6 +303,7 @@ async def test_a_download_may_take_long_but_not_stall(scene, fake, monkeypatch):
     assert "Learned 1 message" in await scene.admin("!chain import", files={"log.txt": b"honk honk"})
     assert timeouts[0].total is None
     fake.download_seconds = 1
+    monkeypatch.setattr(logging.getLogger("aiohttp.server"), "disabled", True)  # The stand-in is hung up on.
     monkeypatch.setattr(attachments, "STALL_SECONDS", 0.05)
     assert "could not download" in await scene.admin("!chain import", files={"more.txt": b"honk"})
 

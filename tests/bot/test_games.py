@@ -1,5 +1,7 @@
 """What members play with: replies, the button, cues, first words and the guessing game."""
 
+import asyncio
+
 import pytest
 
 from markovcord.commands import games
@@ -97,12 +99,15 @@ async def game(scene, fake, monkeypatch):
     assert "!chain mimic on" in await scene.ask("!chain guess")
     for member in MEMBERS[:2]:
         await scene.ask("!chain mimic on", author=member)
-    monkeypatch.setattr(games, "GAME_SECONDS", 1.5)
+    sleep, fake.time_is_up = asyncio.sleep, asyncio.Event()
+    monkeypatch.setattr(games, "GAME_SECONDS", 31.4)
+    monkeypatch.setattr(asyncio, "sleep", lambda delay: fake.time_is_up.wait() if delay == 31.4 else sleep(delay))
     await scene.ask("!chain guess")
     return fake.posts[-1]
 
 
 async def finish(fake, game):
+    fake.time_is_up.set()
     await until(lambda: not fake.components(game.id))
     return fake.bot_messages[game.id]["content"]
 
@@ -125,5 +130,5 @@ async def test_the_guessing_game(scene, fake, game):
 
 async def test_a_player_who_withdraws_is_not_revealed(scene, fake, game):
     for member in MEMBERS[:2]:
-        scene.send("!chain mimic off", author=member)
+        await scene.ask("!chain mimic off", author=member)
     assert await finish(fake, game) == "That game is off: one of its players has withdrawn."
