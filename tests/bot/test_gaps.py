@@ -140,7 +140,9 @@ async def test_a_resumed_session_is_no_gap(scene, fake, rumour):
 
 
 @pytest.mark.parametrize("trouble", ["slow", "failing"])
-async def test_confirmed_material_is_used_when_discord_does_not_answer(no_recheck, scene, fake, rumour, trouble, monkeypatch):
+async def test_confirmed_material_is_used_when_discord_does_not_answer(
+    no_recheck, scene, fake, rumour, trouble, monkeypatch
+):
     monkeypatch.setattr(recheck, "CONFIRM_SECONDS", 1)
     await scene.restart()
     ids = set(scene.fill(TEXTS[300:700]))
@@ -262,7 +264,9 @@ async def test_imported_history_that_discord_no_longer_has_stays(scene, fake):
     gone, edited = scene.fill([RUMOUR, "as it was exported"], announce=False)
     rows = [{"content": RUMOUR, "id": gone}, {"content": "as it was exported", "id": edited}]
     await scene.chat(len(CHAT))
-    await scene.admin("!chain import", files={"log.jsonl": chat_log(*(row | {"channel": scene.channel} for row in rows))})
+    await scene.admin(
+        "!chain import", files={"log.jsonl": chat_log(*(row | {"channel": scene.channel} for row in rows))}
+    )
     async with scene.downtime():
         fake.delete(scene.channel, gone)
         fake.edit(scene.channel, edited, "as it is now")
@@ -316,3 +320,24 @@ async def test_the_recheck_is_paced(scene, fake, monkeypatch):
     await scene.restart()
     await rechecked(scene)
     assert len([line for line in fake.requests if PAGES in line]) == 4 and fake.peak_rate(PAGES) <= 3
+
+
+async def test_a_thread_that_cannot_be_read_holds_up_no_other_recheck(scene, fake, rumour):
+    scene.send("said in a thread", thread := fake.add_thread(scene.channel))
+    await scene.settle()
+    with fake.failing(f"/channels/{thread}/", 403):
+        async with scene.downtime():
+            fake.delete(scene.channel, rumour)
+        assert await scene.is_gone() and scene.stored() == [*CHAT, "said in a thread"]
+
+
+async def test_catching_up_waits_for_damaged_settings_to_be_restored(scene):
+    scene.expects_errors = True
+    await scene.chat(3)
+    path = scene.path().with_name("settings.json")
+    sound = path.read_bytes()
+    async with scene.downtime():
+        path.write_bytes(sound[:40])
+        scene.fill(TEXTS[3:6])
+    path.write_bytes(sound)
+    await until(lambda: scene.stored() == TEXTS[:6])

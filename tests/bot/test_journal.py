@@ -76,7 +76,10 @@ async def test_an_import_does_not_bring_back_what_was_never_stored(scene, fake, 
             fake.delete_channel(thread)
     await scene.settle()
     await scene.restart()
-    rows = {"content": RUMOUR, "id": id, "channel": thread}, {"content": "still there", "id": kept, "channel": scene.channel}
+    rows = (
+        {"content": RUMOUR, "id": id, "channel": thread},
+        {"content": "still there", "id": kept, "channel": scene.channel},
+    )
     into = scene.channel if destination == "its own channel" else fake.add_channel(scene.guild)
     await scene.admin(f"!chain import <#{into}>", files={"log.jsonl": chat_log(*rows)})
     assert scene.stored(into) == ["still there"]

@@ -135,8 +135,8 @@ async def test_a_missing_permission_is_named_and_erases_nothing(lively, fake):
     fake.set_overwrites(lively.channel, overwrite(BOT_ID, deny=Permission.HISTORY))
     fake.set_overwrites(voice, overwrite(BOT_ID, deny=Permission.CONNECT))
     answer = await lively.admin("!chain train all")
-    assert f"<#{lively.channel}>: I need Read Message History there." in answer
-    assert f"<#{voice}>: I need Connect there." in answer
+    assert f"<#{lively.channel}>. I need Read Message History there." in answer
+    assert f"<#{voice}>. I need Connect there." in answer
     assert lively.stored() == TEXTS[:400] and not lively.history_requests()
 
 

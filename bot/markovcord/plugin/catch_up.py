@@ -24,6 +24,7 @@ from markovcord.service.health import log
 from wordchain.errors import StoreError
 
 _SERVERS_AT_ONCE = 4
+_REFUSED = Refusal, discord.Forbidden, discord.NotFound  # Trying again would not help.
 
 Work = Callable[[], Awaitable[None]]
 
@@ -102,8 +103,9 @@ class Follower:
 
     async def _attempt(self, channel: int, work: Work) -> None:
         try:
-            with suppress(Refusal, discord.Forbidden, discord.NotFound):  # The bookmark keeps the gap for next time.
-                await work()
+            await work()
+        except _REFUSED:
+            pass
         except StoreError as error:
             if error.path.exists():
                 self._service.health.report(error.path, error)
@@ -113,28 +115,41 @@ class Follower:
             self._later[channel] = work
 
     async def _catch_up(self, server: int, id: int, gap: _ServerGap) -> None:
-        service, path = self._service, self._service.folder.store(server, id)
         guild = self._membership.guild(server)
         if guild is None or guild.unavailable or self._gaps[server] is not gap:
             return
-        channel, gap_start = self._channel(server, id), None
-        if channel is None:
-            was_followed = path.exists() and await service.pool.use(path, gaps.was_ever_followed)
-            if was_followed and await self._client.is_deleted(id):
-                await erase_deleted(service, server, id)
-        elif not self._follows(channel):
-            service.writer.drop_bookmark(server, id)
-        elif path.exists():
-            gap_start = await service.writer.write(path, lambda store: gaps.advance_bookmark(store, gap.session))
-        if channel and not lacking(channel, guild.me) and (after := gap_start or gap.start):
-            newest = max(map(_last_message_id, [channel, *with_active_threads(channel)]))
-            if newest > after:
-                await self._fill_in(channel, after)
-            elif gap_start:  # A thread that has since been archived leaves no sign.
-                self._later[id] = partial(self._fill_in, channel, after)
-            if gap_start and path.exists():
-                await service.writer.write(path, lambda store: gaps.close_gap(store, gap.session, newest))
+        self._service.settings.get(server)  # If they cannot be read, this waits until they can.
+        if channel := self._channel(server, id):
+            with suppress(*_REFUSED):  # The channel's bookmark keeps its gap for next time.
+                await self._read_gap(channel, gap)
+        else:
+            await self._erase_if_deleted(server, id)
         gap.unread.discard(id)
+
+    async def _read_gap(self, channel: GuildChannel, gap: _ServerGap) -> None:
+        writer, path = self._service.writer, self._service.folder.store(channel.guild.id, channel.id)
+        bookmarked = None
+        if not self._follows(channel):
+            writer.drop_bookmark(channel.guild.id, channel.id)
+        elif path.exists():
+            bookmarked = await writer.write(path, lambda store: gaps.advance_bookmark(store, gap.session))
+        after = bookmarked or gap.start
+        if not after or lacking(channel, channel.guild.me):
+            return
+        newest = max(map(_last_message_id, [channel, *with_active_threads(channel)]))
+        if newest > after:
+            await self._fill_in(channel, after)
+        elif bookmarked:  # A thread that has since been archived leaves no sign.
+            self._later[channel.id] = partial(self._fill_in, channel, after)
+        if bookmarked and path.exists():
+            await writer.write(path, lambda store: gaps.close_gap(store, gap.session, newest))
+
+    async def _erase_if_deleted(self, server: int, channel: int) -> None:
+        """A store that was only ever imported into stays, since its channel may be long gone."""
+        path = self._service.folder.store(server, channel)
+        was_followed = path.exists() and await self._service.pool.use(path, gaps.was_ever_followed)
+        if was_followed and await self._client.is_deleted(channel):
+            await erase_deleted(self._service, server, channel)
 
     async def _fill_in(self, channel: GuildChannel, after: int) -> None:
         reader = Reader(self._client, self._service, channel)

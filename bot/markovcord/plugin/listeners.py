@@ -142,8 +142,9 @@ class Listeners:
         self._tasks.start("list the servers", self._find_removals())
 
     async def _arrive(self, guild: discord.Guild, *, was_invited: bool) -> None:
-        await self._membership.arrive(guild, self._components.prefix_in(guild.id), was_invited=was_invited)
-        self._components.trainer.resume(guild)
+        if self._service.readable_settings(guild.id):
+            await self._membership.arrive(guild, self._components.prefix_in(guild.id), was_invited=was_invited)
+            self._components.trainer.resume(guild)
         await self._follower.catch_up(guild)
 
     async def _find_removals(self) -> None:

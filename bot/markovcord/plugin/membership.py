@@ -59,6 +59,7 @@ class Membership:
     async def arrive(self, guild: discord.Guild, prefix: str, *, was_invited: bool) -> None:
         """Note that the bot is in the server, which calls off any erasure of it, and greet a new one."""
         self._at_last_connect[guild.id] = guild
+        self._left.pop(guild.id, None)
         before = self._service.settings.get(guild.id)
         if before.joined_as == guild.me.id and before.removed_at is None:
             return

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -43,9 +44,6 @@ class Progress(NamedTuple):
     checked: int
     total: int
 
-    def plus_one(self) -> "Progress":
-        return Progress(min(self.checked + 1, self.total), self.total)
-
 
 @dataclass(slots=True)
 class _Job:
@@ -54,7 +52,8 @@ class _Job:
     server: int
     channel: int
     confirmed: Confirmed
-    progress: Progress | None = None  # Until it has begun.
+    total: int | None = None  # Known once it has begun.
+    checked: int = 0
     steps: int = 0
     retry_at: float = 0
 
@@ -71,20 +70,17 @@ class Rechecker:
 
     def progress(self, channel: int) -> Progress | None:
         """None if no recheck is under way there."""
-        return job.progress if (job := self._jobs.get(channel)) else None
+        job = self._jobs.get(channel)
+        return Progress(min(job.checked, job.total), job.total) if job and job.total else None
 
     # For a reply
 
     async def confirm(self, sources: Sequence[Source]) -> bool:
         """Whether a reply made from these messages may be said. Discord is asked about those that are unconfirmed."""
-        try:
-            async with asyncio.timeout(CONFIRM_SECONDS):
-                unconfirmed = await self._unconfirmed(sources)
-                if unconfirmed:
-                    await asyncio.gather(*map(self._confirm, unconfirmed))
-                    unconfirmed = await self._unconfirmed(sources)
-        except TimeoutError:
-            return False
+        if unconfirmed := await self._unconfirmed(sources):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.gather(*map(self._confirm, unconfirmed)), CONFIRM_SECONDS)
+            unconfirmed = await self._unconfirmed(sources)
         return unconfirmed == []
 
     async def _unconfirmed(self, sources: Sequence[Source]) -> list[Source] | None:
@@ -147,7 +143,7 @@ class Rechecker:
     async def _attempt(self, job: _Job) -> None:
         try:
             is_over = await self._step(job)
-        except (Refusal, discord.Forbidden):
+        except (Refusal, discord.Forbidden, discord.NotFound):
             is_over = True  # It is scheduled again when the bot's permissions change.
         except (StoreError, *DISCORD_ERRORS) as error:
             if isinstance(error, StoreError) and error.path.exists():
@@ -168,13 +164,14 @@ class Rechecker:
         reader = Reader(self._client, service, channel)
         if reader.confirmed is not confirmed:  # There has been another gap, and its end will bring another job.
             return True
-        if job.progress is None:
+        if job.total is None:
             await self._begin(job, path)
         # Every other page goes to where the last recheck stopped, which frequent restarts would never let it reach.
         job.steps += 1
         sweep = confirmed.resumed if confirmed.resumed.position and job.steps % 2 == 0 else confirmed.newest
         if stub := await self._advance(job, path, sweep):
             await self._advance(job, path, sweep, imports_checked_from=await self._recheck_from(reader, stub))
+        confirmed.prune()
         is_over = not confirmed.newest.position
         cursor = None if is_over else confirmed.resumed.position or confirmed.newest.position
         await service.writer.write(path, lambda store: store.set_metadata(_CURSOR, cursor))
@@ -185,8 +182,8 @@ class Rechecker:
             store.index_threads()
             return len(store), store.metadata(_CURSOR) or 0
 
-        total, cursor = await self._service.writer.write(path, begin)
-        job.progress, job.confirmed.resumed = Progress(0, total), Sweep(cursor, cursor)
+        job.total, cursor = await self._service.writer.write(path, begin)
+        job.confirmed.resumed = Sweep(cursor, cursor)
 
     async def _advance(self, job: _Job, path: Path, sweep: Sweep, imports_checked_from: int = MAX_ID) -> Stub | None:
         """Move a sweep past all that is confirmed. Returns the message that stops it, or None at the bottom."""
@@ -201,28 +198,24 @@ class Rechecker:
             for stub in stubs:
                 if not is_settled(stub):
                     return stub
-                if confirmed.move(sweep, stub) and job.progress:
-                    job.progress = job.progress.plus_one()
-        sweep.position = 0
+                if not confirmed.is_swept(stub.id):
+                    job.checked += 1
+                sweep.reach(stub.id)
+        sweep.reach(0)
         return None
 
     async def _recheck_from(self, reader: Reader, stub: Stub) -> int:
         """Recheck the page that ends with a message. Returns the id from which it covers the channel itself."""
         try:
             oldest = await reader.recheck(stub.thread, stub.id + 1)
-        except discord.NotFound as error:
-            if not is_unknown_channel(error):
-                raise
-            await reader.erase_deleted(stub.thread)
-            if stub.thread:
-                reader.confirmed.unreachable.add(stub.thread)
-        except discord.Forbidden:
+        except (discord.NotFound, discord.Forbidden) as error:
+            if is_unknown_channel(error):
+                await reader.erase_deleted(stub.thread)
             if stub.thread is None:
                 raise
-            reader.confirmed.unreachable.add(stub.thread)
-        else:
-            return MAX_ID if stub.thread else oldest
-        return MAX_ID
+            reader.confirmed.unreachable.add(stub.thread)  # One such thread must not hold up the rest.
+            return MAX_ID
+        return MAX_ID if stub.thread else oldest
 
     def _readable(self, server: int, channel: int) -> GuildChannel | None:
         guild = self._membership.guild(server)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -24,14 +25,17 @@ from wordchain.storage.store import Store
 
 REPORT_SECONDS = 4
 
-_CHANNELS_AT_ONCE = 8  # In all servers. Discord limits each channel, and discord.py waits as it is told to.
+_CHANNELS_AT_ONCE, _CHANNELS_PER_SERVER = 16, 8  # Fewer than HistoryClient has slots, so that replies can get one.
 _REPORT_TIMEOUT = 4  # Seconds.
 _MOST_PROBLEMS = 12
 
 
 @dataclass
 class _Progress:
+    """Of one server's training."""
+
     shares: dict[int, float]  # How much of each channel's lifetime has been read.
+    turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CHANNELS_PER_SERVER))
     began: float = field(default_factory=time.monotonic)
     read: int = 0
     learned: int = 0
@@ -57,11 +61,11 @@ class Trainer:
         self._client, self._bot, self._service = client, client.bot, service
         self._follower, self._tasks = follower, tasks
         self._jobs: dict[int, asyncio.Task[None]] = {}
-        self._starting = asyncio.Lock()
+        self._starting: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._turns = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
     async def start(self, guild: discord.Guild, channels: list[int], report_to: discord.abc.Messageable) -> None:
-        async with self._starting:
+        async with self._starting[guild.id]:
             if self._is_running(guild):
                 raise Refusal("I am already reading history in this server. Wait for that, or stop it first.")
             where = []
@@ -150,7 +154,7 @@ class Trainer:
         cursor, newest_stored = await history.training_cursor(self._service, reader.path, thread)
         first = cursor
         while cursor != DONE:
-            async with self._turns:
+            async with progress.turns, self._turns:
                 cursor, read, learned = await reader.train(thread, cursor, newest_stored)
             progress.read, progress.learned = progress.read + read, progress.learned + learned
             first = first or cursor

@@ -5,11 +5,10 @@ Stored messages may have been *deleted or edited*. They are unconfirmed until Di
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from markovcord.folder import channel_of, server_of
 from wordchain.message import Message
-from wordchain.storage.store import MAX_ID, Store, Stub
+from wordchain.storage.store import MAX_ID, Store
 
 # The bookmark's names in a store's metadata.
 _SESSION = "session"  # The gateway session that was last heard from.
@@ -65,6 +64,9 @@ class Sweep:
     def __contains__(self, id: int) -> bool:
         return self.position <= id < self.top
 
+    def reach(self, id: int) -> None:
+        self.position = min(self.position, id)
+
 
 class Confirmed:
     """The messages of one channel that are known to match Discord.
@@ -77,27 +79,25 @@ class Confirmed:
     def __init__(self) -> None:
         self.newest = Sweep(MAX_ID, MAX_ID)
         self.resumed = Sweep(0, 0)  # From where the last recheck was cut short.
-        self.ids: set[int] = set()  # Ahead of the sweeps, which take them out as they pass.
+        self.ids: set[int] = set()  # Confirmed ahead of the sweeps.
         self.unreachable: set[int] = set()  # Threads that the sweeps had to pass over.
 
     def has(self, id: int, thread: int | None) -> bool:
-        return id in self.ids or ((id in self.newest or id in self.resumed) and thread not in self.unreachable)
+        return id in self.ids or (self.is_swept(id) and thread not in self.unreachable)
 
     def add(self, id: int, thread: int | None) -> None:
         if not self.has(id, thread):
             self.ids.add(id)
 
-    def move(self, sweep: Sweep, stub: Stub) -> bool:
-        """Move a sweep past a message. Returns whether it is the first to get there."""
-        is_first = stub.id not in self.newest and stub.id not in self.resumed
-        sweep.position = min(sweep.position, stub.id)
-        if stub.thread not in self.unreachable:
-            self.ids.discard(stub.id)
-        return is_first
+    def is_swept(self, id: int) -> bool:
+        return id in self.newest or id in self.resumed
+
+    def prune(self) -> None:
+        self.ids = {id for id in self.ids if not self.is_swept(id)}
 
     def heard(self, id: int) -> None:
         """A message has arrived live, so every later one will too."""
-        self.newest.position = min(self.newest.position, id)
+        self.newest.reach(id)
 
 
 class Confirmations:
@@ -118,9 +118,6 @@ class Confirmations:
 
     def needs_confirming(self, store: Store, message: Message) -> bool:
         """An imported message never does: it stays whether or not Discord has it."""
-        if message.id is None or self._of_store(store.path).has(message.id, message.thread):
+        if message.id is None or self.of(server_of(store.path), channel_of(store.path)).has(message.id, message.thread):
             return False
         return not any(stub.is_imported for stub in store.stubs([message.id]))
-
-    def _of_store(self, path: Path) -> Confirmed:
-        return self.of(server_of(path), channel_of(path))

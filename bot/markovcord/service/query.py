@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -71,6 +72,8 @@ async def ask(service: Service, scope: Scope, words: str, question: Callable[[Ch
     await settle(service, scope.server)
     others = [path for path in _existing(service, scope.server, scope.others()) if path not in home]
     takes_all, weights = scope.home is None or scope.mix == "on", None
+    if not missing and scope.member is None and len(others) > MAX_CHANNELS:  # No need to open every store.
+        others = sorted(others, key=_file_size, reverse=True)[:MAX_CHANNELS]
     if not takes_all or len(others) >= MAX_CHANNELS:
         probes = await map_stores(service, others, lambda store: _probe(chain_of([store], None), missing))
         others = _choose(probes, missing, MAX_CHANNELS if takes_all else _MIXED_CHANNELS if size < PLENTY else 0)
@@ -163,6 +166,12 @@ async def _together(service: Service, paths: list[Path], work: Callable[[list[St
 
 def _existing(service: Service, server: int, channels: Sequence[int]) -> list[Path]:
     return [path for channel in channels if (path := service.folder.store(server, channel)).exists()]
+
+
+def _file_size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
 
 
 def _probe(chain: Chain, phrases: list[Phrase]) -> _Probe:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -33,6 +33,7 @@ T = TypeVar("T")
 DELAY, RETRY_DELAY = 0.25, 3.0
 MAX_WAITING = 100_000  # New messages, in all channels.
 
+_COMMITS_AT_ONCE, _COMMITS_PER_SERVER = 8, 3  # Routine ones, which leave the pool room for anything urgent.
 _RECENT_MESSAGES, _RECENT_CHANNELS = 5000, 1000
 _GAP = 0, 0  # A bookmark from no session at all, which leaves a gap for catching up to fill.
 
@@ -71,6 +72,7 @@ class _Queue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     failed_at: float | None = None
     has_overflowed: bool = False
+    is_in_line: bool = False
     pauses: int = 0
 
 
@@ -83,6 +85,8 @@ class Writer:
         self._queues: dict[int, dict[int, _Queue]] = {}  # By server and channel.
         self._tasks = HeldTasks()
         self._draining: asyncio.Task[None] | None = None
+        self._turns = asyncio.Semaphore(_COMMITS_AT_ONCE)
+        self._server_turns: dict[int, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _COMMITS_PER_SERVER))
         self._waiting = 0
         self._retracting: dict[int, set[int]] = {}  # By server, the channels with a delete or an edit to commit.
         # Each event has its own task, so a delete or an edit can overtake its message. None stands for deleted.
@@ -157,7 +161,7 @@ class Writer:
         for message in messages:
             known = self._latest.get(message.id, message)
             if known is not None and message.thread not in self._deleted_channels:
-                current.append(known if known.edited > message.edited else message)
+                current.append(known._replace(thread=message.thread) if known.edited > message.edited else message)
         return current
 
     def recover(self, server: int) -> None:
@@ -181,8 +185,8 @@ class Writer:
         try:
             copies = self._settings.get_cached(server).copies
         except StoreError:
-            return {channel, *self.channels(server)}
-        if channel == ANY_CHANNEL:
+            copies = None
+        if copies is None or channel == ANY_CHANNEL:
             return {channel, *self.channels(server)}
         return {channel, *copies.get(str(channel), ()), *copies.get(str(ANY_CHANNEL), ())}
 
@@ -266,11 +270,25 @@ class Writer:
             for queue in self._all_queues():
                 if queue.lock.locked() or queue.pauses:
                     continue
-                if not queue.changes:
-                    del self._queues[queue.server][queue.channel]
-                elif queue.failed_at is None or time.monotonic() > queue.failed_at + RETRY_DELAY:
+                if queue.failed_at is not None:  # It takes no turn, since it could keep one for seconds.
+                    if time.monotonic() > queue.failed_at + RETRY_DELAY:
+                        self._tasks.hold(self._commit(queue))
+                elif queue.changes.has_retractions:
                     self._tasks.hold(self._commit(queue))
+                elif queue.is_in_line:
+                    continue
+                elif queue.changes:
+                    queue.is_in_line = True
+                    self._tasks.hold(self._commit_in_turn(queue))
+                else:
+                    del self._queues[queue.server][queue.channel]
             self._queues = {server: queues for server, queues in self._queues.items() if queues}
+
+    async def _commit_in_turn(self, queue: _Queue) -> None:
+        """When there is more than the disk can take, the line grows, and so does each channel's batch."""
+        async with self._server_turns[queue.server], self._turns:
+            await self._commit(queue)
+        queue.is_in_line = False
 
     async def _commit(self, queue: _Queue) -> None:
         server, channel = queue.server, queue.channel
