@@ -161,6 +161,8 @@ def test_an_ambiguous_import_name_is_refused(cli):
     assert size(cli) == 2
     assert cli("forget --import a/1.txt").code == 0
     assert cli("say --raw").out == "the soup is cold\n"
+    cli("learn logs")
+    assert cli("forget --import logs/").out == "Erased 2 messages.\n"
 
 
 def test_a_bridge_is_pointed_out_and_can_be_left_out(cli, write):
@@ -182,8 +184,8 @@ def test_a_log_that_has_grown_adds_only_its_new_lines(cli, write):
     write("irc.log", *lines, "[09:17] <odile> lol")
     report = cli("learn irc.log --json").json
     assert (report["learned"], report["skipped"]) == (1, {"already imported": 2})
-    write("irc.log", "[10:17] <odile> lol", "[10:18] <odile> another day")
-    assert cli("learn irc.log --json").json["learned"] >= 1
+    write("irc.log", "[10:17] <tobiah> the ferry is late", "[10:18] <odile> another day")
+    assert cli("learn irc.log --json").json["learned"] == 2
 
 
 OLD_EXPORT = ["AuthorID;Author;Date;Content;", '"9";"odile#0001";"04-Mar-19 09:15 AM";"the ferry is late again";']

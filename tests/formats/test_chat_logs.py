@@ -141,6 +141,9 @@ def test_claabs_training_file(tmp_path: Path) -> None:
 
 def test_ids_that_went_through_a_spreadsheet(tmp_path: Path) -> None:
     assert load(write(tmp_path / "a.csv", "ID,AuthorID,Content\n9.0,42.0,hi\n")).messages == [Message("hi", 42, 9)]
+    exact = write(tmp_path / "a.csv", "AuthorID,Content\n725000000000000009.0,hi\n")
+    assert load(exact).messages == [Message("hi", 725000000000000009)]
+    assert "rounded" in refusal(write(tmp_path / "a.csv", "AuthorID,Content\n725000000000000000.0,hi\n"))
     rounded = write(tmp_path / "a.csv", "AuthorID,Content\n7.25E+17,hi\n")
     assert "a.csv, line 2: the id 7.25E+17 has been rounded" in refusal(rounded)
 
@@ -166,7 +169,7 @@ def test_a_csv_that_discord_renamed(tmp_path, ending):
 
 @pytest.mark.parametrize(
     ("spelling", "sent"),
-    [("01-Jan-24 12:00 PM", NOON), ("01-Jan-24 12:30 AM", NOON - 41_400), ("1-Jan-2024 13:00", NOON + 3600)],
+    [("01-Jan-24 12:00 PM", NOON), ("01-Jan-24 12:30 AM", NOON - 41_400), ("1-Jan-2024 13:00", NOON + 3600), ("01.01.2024 12:00", NOON), ("13/01/2024 12:00", NOON + 12 * 86_400), ("1/13/2024 12:00 PM", NOON + 12 * 86_400), ("1/2/2024 12:00", None)],
 )
 def test_old_exporter_dates(tmp_path, spelling, sent):
     assert load(write(tmp_path / "a.csv", f"Date;Content;\n{spelling};hi;\n")).messages[0].sent == sent

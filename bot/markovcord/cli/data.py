@@ -76,7 +76,7 @@ async def export(target: Target, output: Path) -> None:
 @click.option("--member", metavar="ID", help="Only this member's messages.")
 @options.flag("--optout", help="Also stop learning from the member.")
 @click.option("--message", type=click.IntRange(1, options.MAX_ID), metavar="ID", help="Only this message.")
-@click.option("--import", "label", metavar="ID", help="Undo an import, or the `last`.")
+@click.option("--import", "label", metavar="ID", help="Undo an import: its id, its file or folder, or `last`.")
 @options.flag("--yes", "-y", help="Erase a whole model without asking.")
 async def forget(
     target: Target, member: str | None, optout: bool, message: int | None, label: str | None, yes: bool
@@ -86,40 +86,44 @@ async def forget(
         raise InputError("Choose one of --member, --message and --import.")
     if optout and (member is None or target.channel is not None):
         raise InputError("--optout needs --member, and holds for the whole server, so it takes no --channel.")
-    service, server, where = target.service, target.server, "" if target.channel is None else str(target.channel)
+    service, server = target.service, target.server
+    where = "" if target.channel is None else str(target.channel)
     channels = target.channels() if optout else target.existing()
-    outcome: Outcome
-    if member is not None and not where:
-        outcome = await (erasure.opt_out if optout else erasure.erase_member)(service, server, author_named(member))
+    if optout and member is not None:
+        outcomes = [await erasure.opt_out(service, server, author_named(member))]
+    elif member is not None and not where:
+        outcomes = [await erasure.erase_member(service, server, author_named(member))]
     else:
         if member is not None:
-            what = Erasure("member", member, where)
+            erasures = [Erasure("member", member, where)]
         elif message is not None:
-            what = Erasure("message", str(message), where)
+            erasures = [Erasure("message", str(message), where)]
         elif label is not None:
-            what = Erasure("import", await _import_named(service, server, channels, label), where)
+            found = await imports(service, server, channels)
+            erasures = [Erasure("import", entry.label, where) for entry in _imports_named(found, label)]
         else:
             _confirm(f"Erase everything learned in {counted(len(channels), 'channel')}?", yes)
-            what = Erasure("channel", channel=where)
-        outcome = await erasure.erase(service, server, what)
+            erasures = [Erasure("channel", channel=where)]
+        outcomes = [await erasure.erase(service, server, each) for each in erasures]
+    outcome = Outcome(sum(it.messages for it in outcomes), [failure for it in outcomes for failure in it.failures])
     show(f"Erased {counted(outcome.messages, 'message')}.")
     _fail_if_any(outcome.failures, unfinished(outcome) + " Or run this again.")
 
 
-async def _import_named(service: Service, server: int, channels: list[int], wanted: str) -> str:
-    """The id of the import that has this id or file name, or that is the `last`."""
-    found = await imports(service, server, channels)
+def _imports_named(found: list[Import], wanted: str) -> list[Import]:
+    """The import that has this id or file name or is the `last`, or all those from this folder."""
     if found and wanted == "last":
-        return found[-1].label
-    path = Path(wanted).as_posix()
-    matches = [entry for entry in found if wanted == entry.label or f"/{entry.name}".endswith(f"/{path}")]
-    matches = matches or [entry for entry in found if f"/{path}".endswith(f"/{entry.name}")]
-    if not matches:
-        raise InputError(f"There is no import {wanted}. `markovcord stats` lists them.")
+        return found[-1:]
+    path = Path(wanted)
+    matches = [entry for entry in found if wanted == entry.label or f"/{entry.name}".endswith(f"/{path.as_posix()}")]
+    # An import's name starts at the file or folder that `learn` was given, so the path may be longer.
+    matches = matches or [entry for entry in found if f"/{path.as_posix()}".endswith(f"/{entry.name}")]
     if len(matches) > 1:
         heading = f"{wanted} is ambiguous: {len(matches):,} imports have that name. Give the id of one."
         raise InputError("\n  ".join([heading, *map(_describe_import, matches[-20:])]))
-    return matches[0].label
+    if not (matches := matches or [entry for entry in found if entry.name.startswith(f"{path.name}/")]):
+        raise InputError(f"There is no import {wanted}. `markovcord stats` lists them.")
+    return matches
 
 
 def _describe_import(entry: Import) -> str:

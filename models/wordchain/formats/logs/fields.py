@@ -9,7 +9,7 @@ from wordchain.formats.problems import Problem
 from wordchain.message import Author, author_named
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_WITH_POINT = re.compile(r"[0-9]{1,15}\.0")
+_WITH_POINT = re.compile(r"[0-9]{1,19}\.0")
 _LOG_LEVEL = re.compile(r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b")
 _ROUNDED = re.compile(r"[0-9](\.[0-9]+)?[eE]\+1[5-8]")
 
@@ -43,7 +43,8 @@ def snowflake(value: object) -> int | None:
 
 def keyword(value: object) -> str:
     """A type or a flag, in lower case and without spaces or punctuation."""
-    return "".join(filter(str.isalnum, str(value))).lower()
+    spelling = unicodedata.normalize("NFKC", str(value)).removesuffix(".0")
+    return "".join(filter(str.isalnum, spelling)).lower()
 
 
 def title(value: object) -> str | None:
@@ -70,8 +71,9 @@ def append_line(lines: list[str], line: str) -> None:
 def _exact(spelling: str) -> Author:
     """Spreadsheets write ids as decimals. A rounded one would slip past opt-outs, so it is refused."""
     if not spelling.isalnum():
-        if _ROUNDED.fullmatch(spelling):
+        whole = int(spelling[:-2]) if _WITH_POINT.fullmatch(spelling) else None
+        if _ROUNDED.fullmatch(spelling) or (whole and whole > 1 << 53 and float(whole) == whole):
             raise Problem(f"the id {spelling} has been rounded, probably by a spreadsheet. Import the original file.")
-        if _WITH_POINT.fullmatch(spelling):
-            spelling = spelling.removesuffix(".0")
+        if whole is not None:
+            return author_named(whole)
     return author_named(spelling)

@@ -9,7 +9,7 @@ from wordchain.formats.logs import fields, records, times
 from wordchain.formats.sources import Source
 from wordchain.message import Message
 
-_FORMATTING = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[0-9a-fA-F]{6})?|[\x02\x0f\x11\x16\x1d-\x1f]")
+_FORMATTING = re.compile(r"\x1b\[[\d;]*m|\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[0-9a-fA-F]{6})?|[\x02\x0f\x11\x16\x1d-\x1f]")
 _TIME = r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?:\s?[AaPp][Mm])?(?:Z| ?[+-]\d\d:?\d\d)?"
 _DATE = r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[T ,-]{1,2}|(?:\w{3} )?\w{3,4}\.? [ \d]?\d (?:\d{4} )?"
 _BRACKETED = rf"(?:\[[^\[\]]{{6,40}}\] ?)?[\[(](?:{_DATE})?{_TIME}[\])]"

@@ -10,20 +10,23 @@ _NUMBER = re.compile(r"[0-9]{9,19}(\.[0-9]*)?")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAYS = [
-    re.compile(pattern, re.IGNORECASE)
+    re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         r"(?<!\d)(?P<year>(?:19|20)\d\d)[-/._]?(?P<month>\d\d)[-/._]?(?P<day>\d\d)(?!\d)",  # 2019-03-04
+        r"\b(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|\d\d)\b",  # 04.03.2019
+        r"\b(?P<day>1[3-9]|[23]\d)/(?P<month>\d\d?)/(?P<year>\d{4})\b",  # 14/03/2019
+        r"\b(?P<month>\d\d?)/(?P<day>1[3-9]|[23]\d)/(?P<year>\d{4})\b",  # 3/14/2019
         rf"\b(?P<day>\d\d?)[- ]{_MONTH}[- ](?P<year>\d{{4}}|\d\d)(?![\d:])",  # 04-Mar-19
         rf"\b{_MONTH} +(?P<day>\d\d?)\b,?(?: [\d:]{{8}})?(?: (?P<year>\d{{4}}))?",  # Mar 04 09:15:00 2019
     )
 ]
-_TIME = re.compile(r"(?<![\d.])(\d\d?)(?:[:.]| h )(\d\d)(?:[:.](\d\d))?(?![./]?\d{4}\b)")
+_TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 _BEFORE_NOON = re.compile(r"(?<![a-z])a\.?\s?m\b|vorm|上午|凌晨|午前|오전|ص|ÖÖ", re.IGNORECASE)
 _AFTER_NOON = re.compile(r"(?<![a-z])p\.?\s?m\b|nachm|下午|晚上|傍晚|午後|오후|م|ÖS", re.IGNORECASE)
 
 
 def seconds(value: object) -> int | None:
-    """Unix time from a number, from ISO 8601, or from a date whose month is named in English."""
+    """Unix time from a number, from ISO 8601, or from any date that can be read only one way."""
     if isinstance(value, str):
         value = _parse(value.strip())
     if not isinstance(value, int | float) or not 0 < value < 10**19:
@@ -47,7 +50,7 @@ def day_in(text: str, since: date | None = None) -> date | None:
     match = next(filter(None, (pattern.search(text) for pattern in _DAYS)), None)
     if match is None:
         return None
-    month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"].casefold()) + 1
+    month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"].lower()) + 1
     if match["year"]:
         return day(int(match["year"]), month, int(match["day"]))
     if since is None:

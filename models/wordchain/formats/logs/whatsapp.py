@@ -23,6 +23,7 @@ _HEADER = re.compile(
     """,
     re.VERBOSE,
 )
+_OTHER_COLONS = re.compile(r"(?<=\d)(?:\.| h )(?=\d)")  # 21.15, 21 h 15
 _TRAILING_NOTE = re.compile(r"<[^<>@#\d][^<>]{4,}>$")  # <Media omitted>, <This message was edited>, <attached: a.jpg>
 _ATTACHED = re.compile(r".+\.\w{2,4} (?:\([^\d()]+\)|•.*)$")  # IMG-1.jpg (file attached)
 _PHONE_MENTION = re.compile(r"@\+?\d{7,}")
@@ -58,7 +59,7 @@ def read(source: Source, reading: Reading) -> Iterator[Batch]:
         if name is None or text is None:
             reading.skipped[SYSTEM_MESSAGES] += 1
         else:
-            sent = times.on_day(_day(header, order), header["time"])
+            sent = times.on_day(_day(header, order), _OTHER_COLONS.sub(":", header["time"]))
             yield records.if_any_text(Message(text, fields.name(name), None, sent), reading)
 
 
