@@ -3,11 +3,15 @@
 import re
 import shlex
 from pathlib import Path
+from random import Random
 
+import markovify
 import pytest
 
+import wordchain
 from markovcord.cli import app
 from markovcord.commands.registry import COMMANDS
+from tests.sample import TEXTS
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +34,19 @@ def test_links_lead_somewhere(path):
 def test_the_librarys_examples_run(capsys):
     for example in re.findall(r"```python\n(.*?)```", page("library.md"), re.DOTALL):
         exec(example, {})
-    assert capsys.readouterr().out.endswith("again\n/pay\n")
+    _, walk, mixed, event = capsys.readouterr().out.splitlines()
+    assert walk.endswith("again") and "raven" in mixed and event == "/pay"
+
+
+def test_each_form_for_a_markovify_user_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, text = wordchain.Model(rng=Random(1)), "\n".join(TEXTS)
+    Path("model.json").write_text(markovify.NewlineText(text).to_json())
+    names = {"wordchain": wordchain, "model": model, "other": wordchain.Model(), "text": text, "book": "It is late."}
+    table = page("library.md").partition("## Coming from markovify")[2].partition("##")[0]
+    calls = re.findall(r"`((?:model|other|wordchain)\..*?)`", table)
+    assert len(calls) == 13
+    assert [call for call in calls if not eval(call, names)] == []
 
 
 def test_the_tutorial_shows_what_the_product_prints(cli, write):

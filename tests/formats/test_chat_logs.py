@@ -169,7 +169,15 @@ def test_a_csv_that_discord_renamed(tmp_path, ending):
 
 @pytest.mark.parametrize(
     ("spelling", "sent"),
-    [("01-Jan-24 12:00 PM", NOON), ("01-Jan-24 12:30 AM", NOON - 41_400), ("1-Jan-2024 13:00", NOON + 3600), ("01.01.2024 12:00", NOON), ("13/01/2024 12:00", NOON + 12 * 86_400), ("1/13/2024 12:00 PM", NOON + 12 * 86_400), ("1/2/2024 12:00", None)],
+    [
+        ("01-Jan-24 12:00 PM", NOON),
+        ("01-Jan-24 12:30 AM", NOON - 41_400),
+        ("1-Jan-2024 13:00", NOON + 3600),
+        ("01.01.2024 12:00", NOON),
+        ("13/01/2024 12:00", NOON + 12 * 86_400),
+        ("1/13/2024 12:00 PM", NOON + 12 * 86_400),
+        ("1/2/2024 12:00", None),
+    ],
 )
 def test_old_exporter_dates(tmp_path, spelling, sent):
     assert load(write(tmp_path / "a.csv", f"Date;Content;\n{spelling};hi;\n")).messages[0].sent == sent

@@ -38,13 +38,22 @@ class _Steps(NamedTuple):
     counts: Numbers
 
 
-_Packed = tuple[bytes, NDArray[np.uint32], NDArray[np.uint32]]
+class _Share(NamedTuple):
+    """A chunk's steps for one pile, packed for the disk."""
+
+    words: bytes  # Only those that it uses, with _JOINER between them.
+    hashes: NDArray[np.uint64]
+    triples: NDArray[np.uint32]
+    counts: NDArray[np.uint32]
+
+
+_EMPTY = _Share(_EDGE, np.zeros(1, np.uint64), np.empty((3, 0), np.uint32), np.empty(0, np.uint32))
 
 
 def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | None, characters: int) -> None:
     """`characters` is the texts' rough total length. Every text must hold a word."""
     piles = characters // PILE_CHARACTERS + 1
-    with closing(SpillFile[_Packed]()) as spill, ThreadPoolExecutor(1) as background:
+    with closing(SpillFile[_Share]()) as spill, ThreadPoolExecutor(1) as background:
         for steps in _counted_chunks(texts, separator.encode() if separator else None):
             for pile, share in _partition(steps, piles):
                 spill.add(pile, share)
@@ -92,14 +101,14 @@ def _escaped(words: list[bytes]) -> list[bytes]:
     return re.sub(rb"[\0-\x1f]", lambda control: b"\\u%04x" % ord(control[0]), joined).split(_JOINER)
 
 
-def _partition(steps: _Steps, piles: int) -> Iterator[tuple[int, _Packed]]:
+def _partition(steps: _Steps, piles: int) -> Iterator[tuple[int, _Share]]:
     """Each pile's share, with only the words that it uses.
 
     Every message has a step from the start state. Those would be too many for one pile, so they have the first
     `piles` to themselves, by their word.
     """
-    words = np.array(steps.words, object)
-    first, second, third = np.fromiter(map(crc32, steps.words), np.int64)[steps.triples]
+    words, hashes = np.array(steps.words, object), _hashes(steps.words)
+    first, second, third = (hashes >> 32).astype(np.int64)[steps.triples]
     pile_of = np.where(steps.triples[1] == 0, third % piles, piles + (first * 1_000_003 + second) % piles)
     order = pile_of.astype(np.min_scalar_type(2 * piles)).argsort(kind="stable")
     renumbered = np.empty(len(words), np.uint32)
@@ -111,24 +120,33 @@ def _partition(steps: _Steps, piles: int) -> Iterator[tuple[int, _Packed]]:
             used = np.flatnonzero(is_used)
             renumbered[used] = np.arange(len(used))
             counts = steps.counts[chosen].astype(np.uint32)
-            yield pile, (_JOINER.join(words[used].tolist()), renumbered[triples], counts)
+            yield pile, _Share(_JOINER.join(words[used].tolist()), hashes[used], renumbered[triples], counts)
 
 
-def _merged(shares: Iterable[_Packed]) -> _Steps:
-    """A pile's distinct steps, in alphabetical order."""
-    numbers, all_triples, all_counts = _numbering(), [np.empty((3, 0), np.int32)], [np.empty(0, np.uint32)]
-    for joined, triples, counts in shares:
-        all_triples.append(np.fromiter(map(numbers.__getitem__, joined.split(_JOINER)), np.int32)[triples])
-        all_counts.append(counts)
-    words = [_EDGE, *sorted(list(numbers)[1:])]
-    ranks = np.fromiter(map(numbers.__getitem__, words), np.int64).argsort()
-    steps = ranks[np.concatenate(all_triples, axis=1)]
+def _hashes(words: list[bytes]) -> NDArray[np.uint64]:
+    """64 bits for each word, which are the same in every run: its checksums forwards and backwards. _EDGE has 0."""
+    backwards = reversed(_JOINER.join(words)[::-1].split(_JOINER))
+    hashes = np.fromiter(map(crc32, words), np.uint64) << 32 | np.fromiter(map(crc32, backwards), np.uint64)
+    hashes[0] = 0
+    return hashes
+
+
+def _merged(pile: Iterable[_Share]) -> _Steps:
+    """A pile's distinct steps, in the order of their words' hashes."""
+    shares = [_EMPTY, *pile]
+    distinct, ranks = np.unique(np.concatenate([share.hashes for share in shares]), return_inverse=True)
+    words, pieces, start = np.empty(len(distinct), object), [], 0
+    for share in shares:
+        own_ranks = ranks[start : (start := start + len(share.hashes))]
+        words[own_ranks] = share.words.split(_JOINER)
+        pieces.append(own_ranks[share.triples])
+    steps = np.concatenate(pieces, axis=1)
     _, states = np.unique(steps[0] * len(words) + steps[1], return_inverse=True)
     keys = states * len(words) + steps[2]
     order = keys.argsort()
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    totals = np.add.reduceat(np.concatenate(all_counts)[order], starts, dtype=np.int64)
-    return _Steps(words, steps.take(order[starts], axis=1), totals)
+    totals = np.add.reduceat(np.concatenate([share.counts for share in shares])[order], starts, dtype=np.int64)
+    return _Steps(words.tolist(), steps.take(order[starts], axis=1), totals)
 
 
 def _rows(piles: Iterable[_Steps]) -> Iterator[bytes]:
