@@ -23,10 +23,12 @@ def app(**_: object) -> None:
     """A Discord bot that learns word chains, and the tools for its models."""
 
 
-for work in (
-    *(bot.run, terminal.chat, learning.learn, query.say, query.poem, query.next_, query.odds, query.who),
-    *(query.graph, learning.evaluate, data.stats, data.export, data.forget, data.backup, data.check, bot.doctor),
-):
+_COMMANDS = [
+    *(bot.run, terminal.chat, learning.learn),
+    *(query.say, query.poem, query.next_, query.odds, query.who, query.graph, learning.evaluate),
+    *(data.stats, data.export, data.forget, data.backup, data.check, bot.doctor, bot.health),
+]
+for work in _COMMANDS:
     app.add_command(options.as_command(work))
 
 
