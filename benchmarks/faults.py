@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from random import Random
-from signal import SIGKILL, SIGTERM
+from signal import SIGTERM
 from tempfile import TemporaryDirectory
 
 from tests.bot.harness import MEMBERS, locked
@@ -88,7 +88,7 @@ async def kill_repeatedly(folder, times, longest_run=2.0, seed=0):
                 if not start:  # A channel is only caught up on once it has learned something.
                     await until(lambda: all(map(site.stored, chatter.said)))
                 await asyncio.sleep(rng.uniform(0, longest_run))
-                bot.send_signal(SIGKILL)
+                bot.kill()
                 killed = time.monotonic()
             await ending(bot)
             await until(lambda: not fake.connections)

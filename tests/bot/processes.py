@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import subprocess
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
@@ -12,8 +11,6 @@ from typing import NamedTuple
 from tests.bot.harness import stored
 
 PATIENCE = 60
-STOP = signal.CTRL_BREAK_EVENT if sys.platform == "win32" else signal.SIGTERM
-"""Asks a process to close. On Windows, SIGTERM would kill it."""
 
 
 class Ending(NamedTuple):
@@ -66,7 +63,4 @@ class Site:
         return {"MARKOVCORD_DATA_DIR": str(self.data), "MARKOVCORD_CONFIG": ""}
 
     def _options(self) -> dict:
-        options = {"cwd": self.folder, "stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}
-        if sys.platform == "win32":  # So that STOP reaches it alone.
-            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
-        return options
+        return {"cwd": self.folder, "stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}

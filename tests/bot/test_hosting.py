@@ -11,7 +11,7 @@ import pytest
 from markovcord import heartbeat
 from markovcord.exits import Exit
 from tests.bot.harness import locked
-from tests.bot.processes import PATIENCE, STOP, ending
+from tests.bot.processes import PATIENCE, ending
 from tests.loopback import TOKEN, until
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP and no pseudo-terminals")
@@ -40,7 +40,7 @@ async def test_health_follows_the_connection_and_the_process(site, fake):
 
     await until(lambda: not fake.connections)
     bot = await site.run()
-    assert (await ending(bot, STOP)).code == 0 and not list(site.data.glob("heartbeat*"))
+    assert (await ending(bot, signal.SIGTERM)).code == 0 and not list(site.data.glob("heartbeat*"))
 
 
 async def test_a_bot_that_cannot_write_is_not_healthy(scene, impatient):
@@ -78,7 +78,7 @@ async def test_sighup_closes_it_cleanly_unless_it_is_under_nohup(site, fake, is_
     bot.send_signal(signal.SIGHUP)
     if is_under_nohup:
         assert "1 message" in (await site.ask(channel, "!chain status")).content
-        bot.send_signal(STOP)
+        bot.send_signal(signal.SIGTERM)
     assert (await ending(bot)).code == 0
     assert not list(site.data.rglob("*-wal")) and site.stored(channel) == ["last words"]
 
@@ -111,7 +111,7 @@ async def test_at_a_terminal_it_asks_for_the_token_without_showing_it(site, fake
         os.write(keyboard, f" {TOKEN} \n".encode())
         await fake.wait_connected(PATIENCE)
         await until(lambda: b"Invite the bot" in shown)
-        bot.send_signal(STOP)
+        bot.send_signal(signal.SIGTERM)
         assert await bot.wait() == 0 and TOKEN.encode() not in shown
 
 

@@ -7,8 +7,10 @@ import sys
 import sysconfig
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from aiohttp import web
@@ -56,6 +58,7 @@ class FakeDiscord(Interactions):
         self.presence: Json | None = None
         self.direct_channels: set[int] = set()
         self._processes: list[asyncio.subprocess.Process] = []
+        self._scratch = ExitStack()
         self._unread: asyncio.Queue[Post] = asyncio.Queue()
 
     async def __aenter__(self) -> Self:
@@ -71,22 +74,26 @@ class FakeDiscord(Interactions):
         return self
 
     async def __aexit__(self, *exc: object) -> None:
+        self.gateway_is_up.set()
         for process in self._processes:
             if process.returncode is None:
                 process.kill()
             await process.communicate()
         await self._runner.cleanup()
+        self._scratch.close()
 
     async def launch(
         self, *argv: str, env: Mapping[str, str] | None = None, python: str = sys.executable, **kwargs
     ) -> asyncio.subprocess.Process:
         """Start `-m module`, a .py file or a console script, with DISCORD_TOKEN set to TOKEN."""
         script = shutil.which(argv[0], path=sysconfig.get_path("scripts")) or argv[0]
-        process = await asyncio.create_subprocess_exec(
-            *(python, shim.__file__, str(self.port), script, *argv[1:]),
-            env={**os.environ, "DISCORD_TOKEN": TOKEN, **(env or {})},
-            **kwargs,
-        )
+        env = {**os.environ, "DISCORD_TOKEN": TOKEN, **(env or {})}
+        if sys.platform == "win32":
+            env[shim.SIGNALS] = self._scratch.enter_context(TemporaryDirectory())
+        command = python, shim.__file__, str(self.port), script, *argv[1:]
+        process = await asyncio.create_subprocess_exec(*command, env=env, **kwargs)
+        if sys.platform == "win32":
+            process.send_signal = lambda number: Path(env[shim.SIGNALS], f"{number:d}").touch()
         self._processes.append(process)
         return process
 
