@@ -148,3 +148,14 @@ async def test_a_channel_deleted_meanwhile_is_erased_but_a_hidden_one_is_not(sce
         fake.delete_channel(scene.channel)
         fake.set_overwrites(hidden, overwrite(BOT_ID, deny=Permission.VIEW))
     assert await scene.is_gone() and scene.stored(hidden) == TEXTS[:3]
+
+
+async def test_a_channel_that_was_reopened_during_one_downtime_is_followed_through_the_next(scene, fake):
+    await scene.chat(3)
+    await scene.posts_after(fake.hide, scene.channel)
+    async with scene.downtime():
+        scene.send(RUMOUR)
+        fake.reveal(scene.channel)
+    async with scene.downtime():
+        scene.send("missed")
+    assert scene.stored() == [*TEXTS[:3], "missed"]

@@ -21,12 +21,6 @@ def rechecker(scene) -> Rechecker:
     return scene.bot.get_cog("Markovcord")._components.rechecker
 
 
-async def rechecked(scene) -> None:
-    await scene.settle()
-    await until(lambda: rechecker(scene).is_idle)
-    await scene.settle()
-
-
 async def is_said(scene) -> bool:
     """Whether a sentence has the secret. The small print may name it as unknown."""
     answer = await scene.ask(f"!markov {SECRET.lower()}")
@@ -161,7 +155,7 @@ async def test_without_the_history_permission_nothing_is_erased_or_said_until_it
     await scene.admin("!chain learn on")
     async with scene.downtime():
         fake.set_overwrites(scene.channel, overwrite(BOT_ID, deny=Permission.HISTORY))
-    await rechecked(scene)
+    await scene.finish_work()
     assert not await is_said(scene) and scene.stored() == [RUMOUR, *CHAT]
     await scene.posts_after(fake.set_overwrites, scene.channel)
     assert await is_said(scene)
@@ -222,7 +216,7 @@ async def test_it_goes_newest_first_and_status_shows_how_far(scene, fake):
         assert re.search(r"200 of (about )?450|44%", await scene.ask("!chain status"))
     asked = [int(id) for line in scene.history_requests() for id in re.findall(r"before=(\d+)", line)]
     assert asked[:3] == [ids[-1] + 1, ids[-101] + 1, ids[-201] + 1]
-    await rechecked(scene)
+    await scene.finish_work()
     assert rechecker(scene).progress(scene.channel) is None
 
 
@@ -231,7 +225,7 @@ async def test_it_goes_newest_first_and_status_shows_how_far(scene, fake):
 async def test_short_pages_erase_nothing(lively, fake, how, sizes):
     fake.page_sizes = iter(sizes)
     await (lively.admin("!chain train") if how == "train" else lively.restart())
-    await rechecked(lively)
+    await lively.finish_work()
     assert lively.stored() == TEXTS[:400]
 
 
@@ -251,7 +245,7 @@ async def test_a_purge_takes_few_requests_and_what_discord_has_after_all_can_be_
     lost = [history.by_id[id] for id in ids[100:300]]
     async with scene.downtime():
         fake.delete(scene.channel, *ids[100:300])
-    await rechecked(scene)
+    await scene.finish_work()
     assert scene.stored() == TEXTS[:100] + TEXTS[300:400] and len(scene.history_requests()) < 15
     for message in lost[:50]:
         history.add(message)
@@ -270,7 +264,7 @@ async def test_imported_history_that_discord_no_longer_has_stays(scene, fake):
     async with scene.downtime():
         fake.delete(scene.channel, gone)
         fake.edit(scene.channel, edited, "as it is now")
-    await rechecked(scene)
+    await scene.finish_work()
     assert scene.stored() == [RUMOUR, "as it is now", *CHAT]
     await scene.admin("!chain train")
     assert await is_said(scene)
@@ -318,7 +312,7 @@ async def test_the_recheck_is_paced(scene, fake, monkeypatch):
     await scene.chat(400)
     monkeypatch.setattr(recheck, "ROUND_SECONDS", 0.4)
     await scene.restart()
-    await rechecked(scene)
+    await scene.finish_work()
     assert len([line for line in fake.requests if PAGES in line]) == 4 and fake.peak_rate(PAGES) <= 3
 
 

@@ -98,7 +98,8 @@ async def test_failing_queues_are_bounded_and_leave_room_for_the_others(scene, o
     scene.fill(TEXTS[50:90], other)
     await scene.settle()
     assert scene.stored(other) == TEXTS[:90]
-    scene.path().write_bytes(sound)
+    (draft := scene.data / "draft").write_bytes(sound)
+    draft.replace(scene.path())
     await until(lambda: len(scene.stored()) > 50)
     await scene.restart()
     assert scene.stored() == TEXTS[:400]

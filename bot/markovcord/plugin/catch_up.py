@@ -57,7 +57,7 @@ class Follower:
 
     async def review(self, server: int, channels: Iterable[int]) -> None:
         """After a change of settings or permissions: follow the channels from now on, or not at all."""
-        service, now = self._service, discord.utils.time_snowflake(discord.utils.utcnow())
+        service = self._service
         for id in channels:
             channel = self._channel(server, id)
             if channel and is_visible(channel):
@@ -65,7 +65,7 @@ class Follower:
             else:
                 service.confirmations.reset(server, id)
             if channel and self._follows(channel):
-                service.writer.advance_bookmark(server, id, self._membership.session(server), now)
+                service.writer.advance_bookmark(server, id, self._membership.session(server), _now())
             else:
                 service.writer.drop_bookmark(server, id)
         await service.writer.flush(server)
@@ -106,9 +106,7 @@ class Follower:
             await work()
         except _REFUSED:
             pass
-        except StoreError as error:
-            if error.path.exists():
-                self._service.health.report(error.path, error)
+        except StoreError:  # The write that failed has reported it.
             self._later[channel] = work
         except DISCORD_ERRORS as error:
             log.warning("Could not catch up on channel %d, and will try again: %s", channel, error)
@@ -132,7 +130,7 @@ class Follower:
         if not self._follows(channel):
             writer.drop_bookmark(channel.guild.id, channel.id)
         elif path.exists():
-            bookmarked = await writer.write(path, lambda store: gaps.advance_bookmark(store, gap.session))
+            bookmarked = await writer.write(path, lambda store: gaps.resume_bookmark(store, gap.session, _now()))
         after = bookmarked or gap.start
         if not after or lacking(channel, channel.guild.me):
             return
@@ -141,7 +139,7 @@ class Follower:
             await self._fill_in(channel, after)
         elif bookmarked:  # A thread that has since been archived leaves no sign.
             self._later[channel.id] = partial(self._fill_in, channel, after)
-        if bookmarked and path.exists():
+        if bookmarked and path.exists() and (channel.guild.id, channel.id) not in writer.overflowed:
             await writer.write(path, lambda store: gaps.close_gap(store, gap.session, newest))
 
     async def _erase_if_deleted(self, server: int, channel: int) -> None:
@@ -164,6 +162,11 @@ class Follower:
 
     def _follows(self, channel: GuildChannel) -> bool:
         return not why_unreadable(self._bot, self._service, channel)
+
+
+def _now() -> int:
+    """As a message id."""
+    return discord.utils.time_snowflake(discord.utils.utcnow())
 
 
 def _last_message_id(place: object) -> int:

@@ -146,9 +146,7 @@ class Rechecker:
         except (Refusal, discord.Forbidden, discord.NotFound):
             is_over = True  # It is scheduled again when the bot's permissions change.
         except (StoreError, *DISCORD_ERRORS) as error:
-            if isinstance(error, StoreError) and error.path.exists():
-                self._service.health.report(error.path, error)
-            elif not job.retry_at:
+            if not job.retry_at:
                 log.warning("Could not recheck channel %d, and will try again: %s", job.channel, error)
             is_over, job.retry_at = False, time.monotonic() + _RETRY_ROUNDS * ROUND_SECONDS
         if is_over and self._jobs.get(job.channel) is job:

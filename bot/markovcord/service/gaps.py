@@ -32,6 +32,11 @@ def advance_bookmark(store: Store, session: int, heard: int = 0) -> int | None:
     return gap_start
 
 
+def resume_bookmark(store: Store, session: int, now: int) -> int | None:
+    """As `advance_bookmark`, at the start of a session. A store that has no bookmark gets one from now on."""
+    return advance_bookmark(store, session, 0 if store.metadata(_NEWEST) else now)
+
+
 def close_gap(store: Store, session: int, newest: int) -> None:
     """The gap that this session found has been read, as far as an id."""
     if store.metadata(_SESSION) == session and store.metadata(_GAP_START):
