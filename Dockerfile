@@ -1,8 +1,9 @@
 FROM python:3.13-slim
 
-# For emoji, and for the scripts that the bundled font lacks, in `!chain graph`.
+# For `!chain graph`: emoji, the scripts that the bundled font lacks, and what Pillow needs to shape them.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core \
+    && apt-get install --yes --no-install-recommends \
+        fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core libfribidi0 \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md LICENSE /src/

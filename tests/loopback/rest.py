@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,9 +76,10 @@ class Rest:
         response = web.StreamResponse()
         response.content_length, tenth = len(blob), len(blob) // 10 + 1
         await response.prepare(request)
-        for start in range(0, len(blob), tenth):
-            await asyncio.sleep(self._fake.download_seconds / 10)
-            await response.write(blob[start : start + tenth])
+        with suppress(ConnectionError):  # The bot may give up.
+            for start in range(0, len(blob), tenth):
+                await asyncio.sleep(self._fake.download_seconds / 10)
+                await response.write(blob[start : start + tenth])
         return response
 
     async def serve(self, request: web.Request) -> web.Response:
