@@ -47,7 +47,7 @@ class Markovify:
 
 
 class Cobe:
-    loop_ms = 500  # Its default.
+    """Thinks for its default half second."""
 
     def __init__(self, path: Path) -> None:
         from cobe.brain import Brain
@@ -66,17 +66,8 @@ class Cobe:
         self.brain.graph.close()
 
     def say(self, words: list[str]) -> str | None:
-        return self.brain.reply(" ".join(words), loop_ms=self.loop_ms)
-
-
-class CobeFirstCandidate(Cobe):
-    loop_ms = 0
+        return self.brain.reply(" ".join(words))
 
 
 Engine = Ours | Markovify | Cobe
-ENGINES: dict[str, type[Engine]] = {
-    "ours": Ours,
-    "markovify": Markovify,
-    "cobe": Cobe,
-    "cobe-first": CobeFirstCandidate,
-}
+ENGINES: dict[str, type[Engine]] = {"ours": Ours, "markovify": Markovify, "cobe": Cobe}

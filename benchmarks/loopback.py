@@ -4,15 +4,22 @@ import asyncio
 import re
 import resource
 import shutil
+import sqlite3
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from itertools import cycle
+from pathlib import Path
 from subprocess import DEVNULL
 
 from benchmarks.corpus import Corpus
+from benchmarks.measure import store_path, warm
 from markovcord.config import Config
 from markovcord.policy import Policy
-from tests.loopback import FakeDiscord
+from tests.loopback import OWNER_ID, FakeDiscord
+
+PLAYERS = [OWNER_ID, *(10**17 + 90 + n for n in range(3))]
+"""The members that `channel_holding` gives the four most prolific authors' messages to."""
 
 
 @asynccontextmanager
@@ -31,6 +38,33 @@ async def running_bot(corpus: Corpus, fake: FakeDiscord) -> AsyncIterator[int]:
         process.terminate()
         await process.wait()
         shutil.rmtree(corpus.folder / "bot")
+
+
+def channel_holding(corpus: Corpus, fake: FakeDiscord, size: int) -> int:
+    """A channel of a new server that has learned that many messages. The most prolific author is its owner."""
+    channel = fake.add_channel(fake.add_guild())
+    (store := store_of(corpus, fake, channel)).parent.mkdir(parents=True)
+    shutil.copy(store_path(corpus, size), store)
+    with closing(sqlite3.connect(store)) as db, db:  # The log has names, and Discord has ids.
+        busiest = db.execute("SELECT author FROM authors ORDER BY messages DESC LIMIT ?", (len(PLAYERS),)).fetchall()
+        for member, (name,) in zip(PLAYERS, busiest, strict=True):
+            for table in ("messages", "authors"):
+                db.execute(f"UPDATE {table} SET author = ? WHERE author = ?", (member, name))
+    warm(store)
+    return channel
+
+
+def store_of(corpus: Corpus, fake: FakeDiscord, channel: int) -> Path:
+    return corpus.folder / f"bot/{fake.guild_of(channel)}/{channel}.sqlite3"
+
+
+async def ask(fake: FakeDiscord, channel: int, command: str, until_seen: str = "", author: int = OWNER_ID) -> float:
+    """Seconds until the bot answers there, or to the author alone."""
+    began, seen = time.perf_counter(), len(fake.posts)
+    fake.send(channel, f"!{command}", author=author)
+    while not any(post.channel_id in (channel, author) and until_seen in post.content for post in fake.posts[seen:]):
+        await fake.next_post(600)
+    return time.perf_counter() - began
 
 
 def add_servers(fake: FakeDiscord, number: int, channels: int) -> list[int]:

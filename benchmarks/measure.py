@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
 
 from benchmarks.corpus import Corpus
@@ -54,15 +54,27 @@ def warm(store: Path) -> None:
             pass
 
 
-def data_folder(corpus: Corpus, size: int) -> Path:
-    """A data folder whose local model has learned that many messages."""
-    if not (data := corpus.folder / f"data-{size}").exists():
-        cli(data, "learn", corpus.file(size))
+def data_folder(corpus: Corpus, size: int, variant: str = "plain") -> Path:
+    """A data folder whose local model has learned that many messages. It is shared, so change only a copy."""
+    if not (data := corpus.folder / f"data-{variant}-{size}").exists():
+        with scratch(corpus) as unfinished:
+            cli(unfinished / "data", "learn", corpus.file(size, variant))
+            (unfinished / "data").rename(data)
     return data
 
 
+def store_path(corpus: Corpus, size: int, variant: str = "plain") -> Path:
+    return data_folder(corpus, size, variant) / "0/0.sqlite3"
+
+
+@contextmanager
+def scratch(corpus: Corpus) -> Iterator[Path]:
+    with TemporaryDirectory(dir=corpus.folder) as folder:
+        yield Path(folder)
+
+
 def model_path(corpus: Corpus, engine: str, size: int) -> Path:
-    return corpus.folder / f"{engine.partition('-')[0]}-{size}"
+    return corpus.folder / f"{engine}-{size}"
 
 
 def worker(corpus: Corpus, engine: str, size: int, action: str, argument: Path) -> Run:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.corpus import read_log
-from benchmarks.engines import ENGINES, Engine
+from benchmarks.engines import ENGINES, Engine, Markovify
 
 
 def build(engine: Engine, log: str) -> None:
@@ -22,6 +22,14 @@ def learn(engine: Engine, log: str) -> float:
     seconds = time.perf_counter() - began
     engine.save()
     return seconds
+
+
+def dump(engine: Markovify, log: str) -> float:
+    """Seconds for markovify to turn a model that is in memory into JSON."""
+    build(engine, log)
+    began = time.perf_counter()
+    engine.model.to_json()
+    return time.perf_counter() - began
 
 
 def grow(engine: Engine, log: str) -> None:
@@ -44,5 +52,5 @@ def say(engine: Engine, prompts: str) -> dict[str, list[tuple[float, str | None]
 
 if __name__ == "__main__":
     name, path, action, argument = sys.argv[1:]
-    actions = {"build": build, "learn": learn, "grow": grow, "say": say}
+    actions = {"build": build, "learn": learn, "dump": dump, "grow": grow, "say": say}
     print(json.dumps(actions[action](ENGINES[name](Path(path)), argument)))
