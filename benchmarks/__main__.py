@@ -25,6 +25,7 @@ PARTS = {
     "gateway": ("gateway.replies", [200_000]),
     "floods": ("live.floods", []),
     "channels": ("live.many_channels", []),
+    "training": ("training.report", [1_000_000]),
     "quality": ("quality.report", [200_000]),
 }
 

@@ -151,11 +151,7 @@ class _Candidates:
 
 def _hidden_seqs(chain: Chain, store: Store) -> Iterable[int]:
     for seqs in batched(range(1, store.last_seq() + 1), HANDFUL):
-        messages = list(store.messages(seqs).items())
-        suspects = (
-            range(len(messages)) if chain.is_hidden else chain.blocklist.suspects([it.text for _, it in messages])
-        )
-        yield from (messages[at][0] for at in suspects if not chain.shows(store, messages[at][1]))
+        yield from (seq for seq, message in store.messages(seqs).items() if not chain.shows(store, message))
 
 
 def _log_chance(step: Phrase, counts: Callable[[Phrase], PerCandidate], candidates: _Candidates) -> PerCandidate:

@@ -69,24 +69,11 @@ class Sampler:
         drawn = _cut_short(self._draw(phrase, total, min(size, total)), size * _CHARACTERS_PER_ENTRY)
         looked_at = sum(hit.entries for hit in drawn)
         self.has_estimated |= looked_at < total
-        return Sample(self._shown(drawn), looked_at / total)
+        return Sample(list(filter(self._shows, drawn)), looked_at / total)
 
-    def _shown(self, hits: list[Hit]) -> list[Hit]:
-        """Those whose messages the chain shows. Only the blocklist's suspects need its closer look."""
-        chain, shown = self._chain, []
-        suspects = chain.blocklist.suspects([hit.message.text for hit in hits])
-        for at, hit in enumerate(hits):
-            store = chain.stores[hit.store_number]
-            if hit.message is _FORGOTTEN:
-                is_shown = False
-            elif at in suspects:
-                self.check_time()
-                is_shown = chain.shows(store, hit.message)
-            else:
-                is_shown = not (chain.is_hidden and chain.is_hidden(store, hit.message))
-            if is_shown:
-                shown.append(hit)
-        return shown
+    def _shows(self, hit: Hit) -> bool:
+        self.check_time()
+        return hit.message is not _FORGOTTEN and self._chain.shows(self._chain.stores[hit.store_number], hit.message)
 
     def _draw(self, phrase: Phrase, total: int, size: int) -> list[Hit]:
         """The messages of evenly spaced entries, shuffled.
@@ -110,7 +97,7 @@ class Sampler:
             seqs, counts = np.unique(np.concatenate(list(postings.blocks())), return_counts=True)
             for entries in map(dict, batched(zip(seqs.data, counts.data, strict=True), HANDFUL)):
                 found = store.messages(entries)
-                yield from self._shown([Hit(number, message, entries[seq]) for seq, message in found.items()])
+                yield from filter(self._shows, (Hit(number, it, entries[seq]) for seq, it in found.items()))
 
 
 def _cut_short(hits: list[Hit], characters: int) -> list[Hit]:

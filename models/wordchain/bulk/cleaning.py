@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from wordchain.bulk.prefilter import WORTH_A_PREFILTER, Prefilter
+from wordchain.bulk.prefilter import Prefilter
 from wordchain.text.cleaning import CUTS, LAYOUT, clean
 
+_WORTH_A_PREFILTER = 30  # Texts.
 _SHAPE = re.sub(rb"[^ -~]", b"\0", re.sub(rb"[\w-]", b"a", bytes(range(256))))  # Control characters become NUL.
 
 
 def clean_all(texts: Sequence[str]) -> tuple[list[str], list[bool]]:
     """The cleaned texts, and whether each was cut."""
     cleaned, cuts = list(texts), [False] * len(texts)
-    if len(texts) < WORTH_A_PREFILTER:
+    if len(texts) < _WORTH_A_PREFILTER:
         dirty = set(range(len(texts)))
     else:
         prefilter = Prefilter(texts)

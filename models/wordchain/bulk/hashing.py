@@ -4,11 +4,12 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordchain.bulk.prefilter import BREAK, FIRST_BYTES, in_a_row, windows
+from wordchain.bulk.prefilter import BREAK, in_a_row
 from wordchain.text.tokens import EVENTS, HASH_PRIME, TEXT, Memo, Tokeniser, fold, hash_of, scattered
 
 _WORTH_ARRAYS = 30  # Texts.
@@ -16,6 +17,7 @@ _TRAILING_MARKS = ",:.?!;)"
 _LONGEST_PLAIN = 40  # Bytes.
 _ODD = b"\xff"  # Stands for any byte that a plain word cannot hold. UTF-8 never has it.
 _FOLDED_ASCII = re.sub(rb"[^a-z0-9'./-]", _ODD, bytes(range(256)).lower())
+_FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)  # Masks, by how many they keep.
 _IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + BREAK for byte in range(256)])
 _MARK_HASHES = np.array([hash_of(chr(byte)) if chr(byte) in _TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
 
@@ -80,7 +82,7 @@ def _folded(data: bytes) -> NDArray[np.uint8]:
     folded = np.frombuffer(bytearray(data.translate(_FOLDED_ASCII) + _ODD * 8), np.uint8)
     if not data.isascii():
         leads = np.flatnonzero(np.frombuffer(data, np.uint8) >> 5 == 0b110)
-        windows(folded, "<u2")[leads] = _folded_pairs().take(windows(data, "<u2")[leads])
+        _windows(folded, "<u2")[leads] = _folded_pairs().take(_windows(data, "<u2")[leads])
     # An apostrophe, a hyphen, a dot or a slash is plain only between two letters or digits.
     joints = np.flatnonzero(folded < ord("0"))
     sides = folded[np.stack([joints - 1, joints + 1])]
@@ -98,11 +100,16 @@ def _folded_pairs() -> NDArray[np.uint16]:
     return table
 
 
+def _windows(data: Any, number_type: str) -> NDArray[Any]:
+    """The number that starts at each byte, without copying."""
+    return np.ndarray(len(data) - np.dtype(number_type).itemsize + 1, number_type, data, strides=(1,))
+
+
 def _residues(
     folded: NDArray[np.uint8], starts: NDArray[np.intp], sizes: NDArray[np.intp]
 ) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
     """Each word's bytes as a number modulo the prime, and whether the word is odd. It takes eight bytes at a time."""
-    first = windows(folded, "<u8")[starts] & FIRST_BYTES.take(sizes, mode="clip")
+    first = _windows(folded, "<u8")[starts] & _FIRST_BYTES.take(sizes, mode="clip")
     has_odd_byte = (~first - 0x0101010101010101) & first & 0x8080808080808080 != 0
     is_odd, residues = has_odd_byte | (sizes > _LONGEST_PLAIN), first % HASH_PRIME
     longer = np.flatnonzero((sizes > 8) & ~is_odd)

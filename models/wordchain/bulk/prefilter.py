@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,6 @@ BREAK = "\0"
 
 WORDS_ONLY = re.sub(rb"[^a-z0-9]", b" ", bytes(range(256)).lower())
 """A table that leaves letters, in lower case, and digits, and turns the rest into spaces."""
-
-FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
-"""Masks that keep so many bytes of a little-endian number."""
-
-WORTH_A_PREFILTER = 30
-"""With fewer texts than this, the plain rules are quicker."""
 
 
 def in_a_row(texts: Sequence[str]) -> bytes:
@@ -47,7 +41,7 @@ class Prefilter:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._data = "^".join(["", *texts, ""]).encode("ascii", "replace").lower()
-        self._starts = _starts(texts)
+        self._starts = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
         self.beyond_ascii: list[int] = np.flatnonzero(~np.fromiter(map(str.isascii, texts), bool)).tolist()
         """The indices of the texts that have such a character."""
 
@@ -62,44 +56,19 @@ class Prefilter:
         return set(chain.from_iterable(indices.tolist() for indices in found))
 
 
-class RoughSearch:
-    """Looks for many needles at once, and may find too much.
+def stretchable_search(needles: Iterable[str]) -> re.Pattern[str]:
+    """A pattern that finds any of the needles, which have no repeats, in a text that may repeat any character.
 
-    Texts and needles are both read through a table for ASCII, leaving out what it makes NUL and all repeats.
+    It is shaped as a trie, so its speed hardly depends on their number.
     """
 
-    def __init__(self, needles: Iterable[str], table: bytes) -> None:
-        self._table = np.frombuffer(table, np.uint8)
-        self._can_start = np.zeros((256, 256), bool)  # By a needle's second byte and its first.
-        self._by_length: dict[int, list[int]] = {}
-        for needle in (self._reduced(text)[0][:8] for text in needles):
-            self._can_start[needle[1] if len(needle) > 1 else slice(None), needle[0]] = True
-            self._by_length.setdefault(len(needle), []).append(int.from_bytes(needle, "little"))
+    def branches(endings: Iterable[str], repeat: str) -> str:
+        by_first: dict[str, list[str]] = {}
+        for ending in endings:
+            if not ending:
+                return ""
+            by_first.setdefault(re.escape(ending[0]), []).append(ending[1:])
+        choices = (first + repeat.format(first) + branches(rest, "{}*+") for first, rest in by_first.items())
+        return f"(?:{'|'.join(choices)})"
 
-    def suspects(self, texts: Sequence[str]) -> set[int]:
-        """The indices of the texts that may hold a needle."""
-        data, offsets = self._reduced(" ".join(texts))
-        padded = data + bytes(8)
-        starts = np.flatnonzero(self._can_start.take(windows(padded, "<u2")[: len(data)]))
-        eights, is_match = windows(padded, "<u8")[starts], np.zeros(len(starts), bool)
-        for length, needles in self._by_length.items():
-            is_match |= np.isin(eights & FIRST_BYTES[length], np.array(needles, np.uint64))
-        return set(_starts(texts).searchsorted(offsets[starts[is_match]], "right").tolist())
-
-    def _reduced(self, text: str) -> tuple[bytes, NDArray[np.intp]]:
-        """A byte for each character that is kept, and where those are in the text."""
-        characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        codes = np.where(characters < 128, self._table.take(characters, mode="clip"), characters.astype(np.uint8) | 128)
-        offsets = np.flatnonzero(codes)
-        offsets = offsets[np.diff(codes[offsets], prepend=np.uint8(0)) != 0]
-        return codes[offsets].tobytes(), offsets
-
-
-def _starts(texts: Sequence[str]) -> NDArray[np.intp]:
-    """Where each text but the first starts, when they are joined by one character."""
-    return np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)[:-1]
-
-
-def windows(data: Any, number_type: str) -> NDArray[Any]:
-    """The number that starts at each byte, without copying."""
-    return np.ndarray(len(data) - np.dtype(number_type).itemsize + 1, number_type, data, strides=(1,))
+    return re.compile(branches(needles, ""))  # A match can begin at the last of its first character's repeats.

@@ -1,20 +1,20 @@
 """Words that must not be learned or said, however they are disguised.
 
 A text has up to three *readings*: its words as written, and with markdown and leetspeak undone, taking `1` for `i`
-and for `l`. An entry is a pattern, and blocks a text if it matches whole words in any reading. To find the
-few entries worth trying, words are first compared by their *skeletons*, which have no repeated letters.
+and for `l`. An entry is a pattern, and blocks a text if it matches whole words in any reading.
 """
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import filterfalse, groupby
+from string import ascii_lowercase
 
 import regex
 from anyascii import anyascii
 
-from wordchain.bulk.prefilter import WORTH_A_PREFILTER, RoughSearch
+from wordchain.bulk.prefilter import WORDS_ONLY, stretchable_search
 from wordchain.errors import InputError
 from wordchain.text.tokens import UNSPACED, Memo, fold
 
@@ -22,33 +22,35 @@ WILDCARD = "*"
 _LEAST_BESIDE_WILDCARD = 3  # Letters.
 _LEAST_FOR_PLURAL = 3  # Letters: "his" is no plural of "hi".
 _MOST_CANDIDATES = 30  # A text that nearly matches more entries than this is blocked, and not worth the time.
+_END_OF_ALPHABETS = "\u0800"
 _LONGEST_LIGATURE = 4  # Letters. Some characters stand for a whole sentence, which would multiply the work.
 
 # A word is cut finer than a token, so that "snarfle" is found in "snarfle's" and "un-snarfle".
-_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
-_words = regex.compile(rf"{_WORD}+|[\p{{L}}\p{{So}}]", regex.VERSION1).findall
-_entry_words = regex.compile(rf"[{_WORD}*]+|[\p{{L}}\p{{So}}]", regex.VERSION1).findall
+_IN_WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]", regex.VERSION1)
+_WORD = regex.compile(rf"{_IN_WORD.pattern}+|[\p{{L}}\p{{So}}]", regex.VERSION1)
+_ENTRY_WORD = regex.compile(rf"[{_IN_WORD.pattern}*]+|[\p{{L}}\p{{So}}]", regex.VERSION1)
 
-# Invisible characters, and the marks that any script can take. Kana's voicing marks make another letter, and stay.
-_IGNORED = regex.compile(r"[[\p{Default_Ignorable_Code_Point}\p{Inherited}\u2800]--[\u3099\u309a]]", regex.VERSION1)
+_VOICING_MARKS = "\u3099\u309a"  # Unlike an accent, these make a kana another letter.
+_ACCENT_OR_INVISIBLE = regex.compile(
+    rf"[[\p{{Inherited}}\p{{Default_Ignorable_Code_Point}}\u2800]--[{_VOICING_MARKS}]]", regex.VERSION1
+)
 _STYLED_LATIN = regex.compile(r"[[\p{Latin}\p{Regional_Indicator}\U0001f150-\U0001f189]--\p{ASCII}]", regex.VERSION1)
 _LOOK_ALIKES = {
     **str.maketrans("авгԁеһніјкӏмпорԛѕтуѵԝхсь", "abrdehhijklmnopqstyvwxcb"),  # Cyrillic
     **str.maketrans("αβγεηικνορστυχωօոսհց", "abyenikvopotuxwonuhg"),  # Greek and Armenian
 }
+
 _MARKDOWN = "*_~`|\\"
-# Markdown, and the capitals that look like another letter than their lower case does, such as an I among small letters.
-_DISGUISE = re.compile(rf"[{re.escape(_MARKDOWN)}ΖΗΜΝΥ]|(?<=[a-z])I+")
-_UNDISGUISED = str.maketrans("ΖΗΜΝΥI", "zhmnyl", _MARKDOWN)
+_GREEK_CAPITALS = "ΖΗΜΝΥ"  # These look like other letters than their lower case does. So does an I among small letters.
+_DISGUISE = re.compile(rf"[{re.escape(_MARKDOWN)}{_GREEK_CAPITALS}]|(?<=[a-z])I+")
+_UNDISGUISED = str.maketrans(_GREEK_CAPITALS + "I", "zhmnyl", _MARKDOWN)
+
 _LEET_SIGNS, _LEET_LETTERS = "0345789@$!", "oeastbgasi"
-_ANY_LEET = re.compile(r"[\d@$!]")
+_LEET = [str.maketrans(_LEET_SIGNS + "1", _LEET_LETTERS + one) for one in "il"]
 # A word that may be leetspeak. It has a letter, and is no quantity such as "80mb".
 _LEET_WORD = re.compile(r"(?<![a-z\d@$])(?!\d\d)(?=[\d@$]*[a-z])(?:[a-z\d@$]|!(?=[a-z\d]))+")
-_LEET = [str.maketrans(_LEET_SIGNS + "1", _LEET_LETTERS + one) for one in "il"]
-# For bulk work: a table under which all the readings of an ASCII word are the same, once its NULs are left out.
-_ROUGH = bytes.maketrans(f"{_LEET_SIGNS}1l{_MARKDOWN}".encode(), f"{_LEET_LETTERS}ii".encode() + bytes(len(_MARKDOWN)))
-_STRETCH = re.compile(r"(\D)(?=\1\1\1)")
-_REPEAT = re.compile(r"(.)(?=\1)")
+_ANY_LEET = re.compile(r"[\d@$!]")
+_BEYOND_THREE = re.compile(r"(\D)(?=\1\1\1)")
 
 
 class Blocklist:
@@ -57,20 +59,13 @@ class Blocklist:
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self.entries = list(entries)
         self._entries = list(map(_Entry, filter(_has_words, map(normalised, self.entries))))
-        self._by_skeleton: dict[str, list[_Entry]] = {}
-        self._with_wildcards: list[_Entry] = []
-        for entry in self._entries:
-            if WILDCARD in entry.longest_word:
-                self._with_wildcards.append(entry)
-            else:
-                for skeleton in set(map(_skeleton, _with_plurals(entry.longest_word))):
-                    self._by_skeleton.setdefault(skeleton, []).append(entry)
+        self._by_needle = [(needle, entry) for entry in self._entries for needle in entry.needles[0]]
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def blocks(self, text: str) -> bool:
-        if not self or not (candidates := self._candidates(text)):
+        if not self._entries or not (candidates := self._candidates(text)):
             return False
         if len(candidates) > _MOST_CANDIDATES:
             return True
@@ -78,37 +73,27 @@ class Blocklist:
 
     def blocked(self, texts: Sequence[str]) -> list[int]:
         """The indices of the texts that it blocks."""
-        return [at for at in sorted(self.suspects(texts)) if self.blocks(texts[at])]
+        return [at for at, text in enumerate(texts) if self.blocks(text)] if self else []
 
     def allowed(self, texts: list[str]) -> list[str]:
-        blocked = set(self.blocked(texts))
-        return [text for at, text in enumerate(texts) if at not in blocked] if blocked else texts
-
-    def suspects(self, texts: Sequence[str]) -> Collection[int]:
-        """The indices of the texts that it may block, found in bulk."""
-        if not self:
-            return ()
-        if len(texts) < WORTH_A_PREFILTER:
-            return range(len(texts))
-        return self._search.suspects(list(map(_rough_reading, texts)))
-
-    @cached_property
-    def _search(self) -> RoughSearch:
-        return RoughSearch((entry.stems[0] for entry in self._entries), _ROUGH)
+        return list(filterfalse(self.blocks, texts)) if self else texts
 
     def _candidates(self, text: str) -> list["_Entry"]:
         """The few entries that are worth matching against the text."""
-        skeletons = list(chain.from_iterable(map(_chunk_skeletons, text.split())))
-        entries = [entry for found in self._by_skeleton.keys() & skeletons for entry in self._by_skeleton[found]]
-        if not (entries := entries + self._with_wildcards):
+        if not self._any_needle.search(sketch := _sketch(text)):
             return []
-        holds = " ".join(skeletons).__contains__
-        return [entry for entry in entries if holds(entry.stems[0]) and all(map(holds, entry.stems))]
+        holds = _without_repeats(sketch).__contains__
+        suspects = {entry for needle, entry in self._by_needle if holds(needle)}
+        return [entry for entry in suspects if all(any(map(holds, needles)) for needles in entry.needles)]
+
+    @cached_property
+    def _any_needle(self) -> re.Pattern[str]:
+        return stretchable_search(needle for needle, _ in self._by_needle)
 
 
 def normalised(entry: str) -> str:
     """The spelling under which an entry is matched. Entries that share it are the same."""
-    return " ".join(_entry_words(re.sub(r"\*+", WILDCARD, _unstretched(_plain_letters(entry)))))
+    return " ".join(_ENTRY_WORD.findall(re.sub(r"\*+", WILDCARD, _BEYOND_THREE.sub("", _plain_letters(entry)))))
 
 
 def check_entry(entry: str) -> None:
@@ -129,10 +114,9 @@ def _has_words(entry: str) -> bool:
 class _Entry:
     def __init__(self, text: str) -> None:
         self._words = text.split()
-        self.longest_word = max(self._words, key=lambda word: len(word.replace(WILDCARD, "")))
-        parts = map(_skeleton, text.replace(WILDCARD, " ").split())
-        self.stems = sorted((part.removesuffix("y") or part for part in parts), key=len, reverse=True)
-        """What the skeletons of every match hold, in the plural too. The longest comes first."""
+        self.needles = [list(map(_needle, _with_plurals(word))) for word in self._words]
+        """For each word, the pieces of which the sketch of any match holds one. The most telling word is first."""
+        self.needles.sort(key=lambda needles: -len(needles[0]))
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -162,36 +146,32 @@ def _word_pattern(word: str) -> str:
 
 
 def _stretchable(letters: str) -> str:
-    """A pattern in which any letter may come three times. Twice makes another word: "desert", "dessert"."""
-    runs = ["".join(run) for _, run in groupby(letters)]
-    return "".join(f"(?:{run}|{run[0] * 3})" if run.isalpha() and len(run) < 3 else re.escape(run) for run in runs)
+    """A pattern in which a letter of an alphabet may come three times. Twice makes another word: desert, dessert."""
+    pattern = ""
+    for letter, repeats in groupby(letters):
+        written = "".join(repeats)
+        can_stretch = letter.isalpha() and letter < _END_OF_ALPHABETS and len(written) < 3
+        pattern += f"(?:{written}|{letter * 3})" if can_stretch else re.escape(written)
+    return pattern
+
+
+# Readings
 
 
 def _readings(text: str) -> set[str]:
-    """Each is plain words with a space between them."""
+    """Each is plain words with a space between them, in which no letter comes more than three times in a row."""
     unmarked = _plain_letters(text)
     spellings = {unmarked}
     if _DISGUISE.search(text):
-        unmarked = _plain_letters(_undisguised(text))
+        unmarked = _plain_letters(_DISGUISE.sub(lambda found: found[0].translate(_UNDISGUISED), text))
         spellings.add(unmarked)
     if _ANY_LEET.search(unmarked):
         spellings.update([_without_leet(unmarked, table) for table in _LEET])
-    return {" ".join(_words(_unstretched(spelling), concurrent=False)) for spelling in spellings}
+    return {" ".join(_WORD.findall(_BEYOND_THREE.sub("", spelling), concurrent=False)) for spelling in spellings}
 
 
 def _without_leet(text: str, table: dict[int, int]) -> str:
     return _LEET_WORD.sub(lambda word: word[0].translate(table), text)
-
-
-def _rough_reading(text: str) -> str:
-    """Read through _ROUGH and without repeats, this holds every word of every reading."""
-    if text.isascii() or not _DISGUISE.search(text):
-        return _plain_letters(text)
-    return f"{_plain_letters(text)} {_plain_letters(_undisguised(text))}"
-
-
-def _undisguised(text: str) -> str:
-    return _DISGUISE.sub(lambda found: found[0].translate(_UNDISGUISED), text)
 
 
 def _plain_letters(text: str) -> str:
@@ -200,7 +180,7 @@ def _plain_letters(text: str) -> str:
 
 
 def _make_plain(character: str) -> str:
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", character))
+    bare = _ACCENT_OR_INVISIBLE.sub("", unicodedata.normalize("NFKD", character))
     plain = fold(_STYLED_LATIN.sub(lambda letter: anyascii(letter[0]), bare)).translate(_LOOK_ALIKES)
     return plain if len(plain) <= _LONGEST_LIGATURE else character
 
@@ -208,21 +188,52 @@ def _make_plain(character: str) -> str:
 _plain_letter = Memo(_make_plain, 8000).__getitem__
 
 
-def _unstretched(text: str) -> str:
-    """With no letter more than three times in a row."""
-    return _STRETCH.sub("", text)
+# Sketches. Reading a text takes ten times as long as sketching it, and few sketches hold any entry's needle.
+# A property test holds this short cut to the rule above.
+
+_LONGEST_NEEDLE = 16
+_SKETCH = WORDS_ONLY.translate(bytes.maketrans(f"{_LEET_SIGNS}1l".encode(), f"{_LEET_LETTERS}ii".encode()))
+# A sign that one reading may take for a gap and another for part of a word. A mention's @ is none.
+_AMBIGUOUS_SIGN = re.compile(rf"[@$!{re.escape(_MARKDOWN)}](?!(?<![@$])(?:\s|$))(?!(?<=<@)\d+>)")
+_REPEAT = re.compile(r"(.)(?=\1)")
 
 
-def _skeleton(word: str) -> str:
-    return _REPEAT.sub("", word)
+def _sketch(text: str) -> str:
+    """ASCII that has every word of every reading between spaces, with the letters that leetspeak confuses made one."""
+    in_ascii = _in_ascii(text)
+    if _AMBIGUOUS_SIGN.search(in_ascii):
+        in_ascii = _in_ascii(" ".join(_readings(text)))
+    return f" {in_ascii} ".encode().translate(_SKETCH).decode()
 
 
-def _skeletons(chunk: str) -> tuple[str, ...]:
-    if (word := chunk.strip(",.?:")).isalpha() and word.isascii() and not _DISGUISE.search(word):
-        return (_skeleton(word.lower()),)  # Most chunks are one word with one reading.
-    return tuple({word for reading in _readings(chunk) for word in _skeleton(reading).split()})
+def _needle(word: str) -> str:
+    """The longest piece of an entry's word that is in the sketch of whatever matches it, repeats aside."""
+    pieces = (_in_ascii(piece).encode().translate(_SKETCH).decode() for piece in f" {word} ".split(WILDCARD))
+    return max(map(_without_repeats, pieces), key=len)[:_LONGEST_NEEDLE]
 
 
-_chunk_skeletons = Memo(_skeletons, 30_000).__getitem__
+def _without_repeats(text: str) -> str:
+    return _REPEAT.sub("", text)
+
+
+def _in_ascii(text: str) -> str:
+    return text if text.isascii() else "".join(map(_ascii_stand_in, text))
+
+
+def _make_stand_in(character: str) -> str:
+    """Any ASCII will do, so long as words begin and end in the same places."""
+    stand_in = "$" if character in _GREEK_CAPITALS else ""  # An ambiguous sign, since it has two readings.
+    for plain in unicodedata.normalize("NFD", _plain_letter(character)):
+        letter = ascii_lowercase[ord(plain) % len(ascii_lowercase)]
+        if plain.isascii():
+            stand_in += plain
+        elif not _IN_WORD.match(plain):
+            stand_in += f" {letter} " if _WORD.match(plain) else "."
+        elif plain not in _VOICING_MARKS:
+            stand_in += letter
+    return stand_in
+
+
+_ascii_stand_in = Memo(_make_stand_in, 8000).__getitem__
 
 NOTHING_BLOCKED = Blocklist()
