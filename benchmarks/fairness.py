@@ -17,7 +17,7 @@ from tests.loopback import OWNER_ID, FakeDiscord
 from wordchain import Model
 
 _OTHER_SERVER = 200_000  # Messages.
-_REPLIES, _PAUSE = 100, 0.01
+_REPLIES, _PAUSE = 50, 0.02
 _UNANSWERED = 3  # The member keeps this many commands waiting, so the bot is never idle.
 _canaries = (f"canary{chr(97 + n)}quux" for n in count())
 

@@ -7,6 +7,7 @@ store's parent folder, and none can take more than a small part of either share.
 import asyncio
 import threading
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager, nullcontext
@@ -28,7 +29,7 @@ _KEPT_OPEN = 60  # Connections that stay open when fewer are in use.
 _WRITE_SHARE = 6  # One connection in this many is kept for writes.
 _WRITES_PER_SERVER = 4
 _QUESTIONS_AT_ONCE = 16
-_SQLITE_STEPS = 500  # Between two chances for a job to pause.
+_SQLITE_STEPS = 200  # Between two chances for a job to pause.
 _TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
 
 
@@ -46,7 +47,7 @@ class Pool:
         self._server_turns = _Semaphores(1)  # and the first of them holds this, which `exclusive` can take first.
         self._connections = _Connections(min(limit, _KEPT_OPEN))
         self._threads = ThreadPoolExecutor(min(limit, writes + _QUESTIONS_AT_ONCE), "store")
-        self._scheduler = _ShortestFirst()
+        self._scheduler = _FairShare()
         self._tasks = HeldTasks()
         self._is_closed = False
 
@@ -171,31 +172,37 @@ class _Allowance:
                 self._returned.notify_all()
 
 
-class _ShortestFirst:
-    """Makes a job pause while one that has used less CPU time is running.
+class _FairShare:
+    """Makes a job pause while one is running for a server that has used less CPU time in this second.
 
     Left alone, threads share Python's lock badly: each SQLite call gives it up and can wait 5 ms to get it back,
-    so a short job of many calls crawls beside a long one. A pause is brief, so the long job still gets on.
+    so a job of many calls crawls beside a busy one. A pause is brief, so the busy server still gets on.
     """
 
     def __init__(self) -> None:
-        self._cpu_used: dict[int, float] = {}  # Seconds, by thread, as of its latest time slice.
+        self._running: list[str] = []  # Each job's server.
+        self._cpu_used: defaultdict[str, float] = defaultdict(float)
+        self._second = 0
         self._changed = threading.Condition()
 
     @contextmanager
     def running(self, stores: Sequence[Store]) -> Iterator[None]:
         """Count this thread as running a job, which can pause inside any statement on these stores."""
-        thread, began = threading.get_ident(), time.thread_time()
+        server, charged_until = str(stores[0].path.parent), time.thread_time()
+
+        def has_used_least() -> bool:
+            return all(self._cpu_used[server] <= self._cpu_used[other] for other in self._running)
 
         def pause() -> None:
-            if (used := time.thread_time() - began) > self._cpu_used[thread] + _TIME_SLICE:
+            nonlocal charged_until
+            if (now := time.thread_time()) > charged_until + _TIME_SLICE:
                 with self._changed:
-                    self._cpu_used[thread] = used
-                    self._changed.notify_all()
-                    self._changed.wait_for(lambda: used <= min(self._cpu_used.values()), _LONGEST_PAUSE)
+                    self._charge(server, now - charged_until)
+                    self._changed.wait_for(has_used_least, _LONGEST_PAUSE)
+                charged_until = now
 
         with self._changed:
-            self._cpu_used[thread] = 0
+            self._running.append(server)
         for store in stores:
             store.db.set_progress_handler(pause, _SQLITE_STEPS)
         try:
@@ -204,8 +211,15 @@ class _ShortestFirst:
             for store in stores:
                 store.db.set_progress_handler(None, 0)
             with self._changed:
-                del self._cpu_used[thread]
-                self._changed.notify_all()
+                self._running.remove(server)
+                self._charge(server, time.thread_time() - charged_until)
+
+    def _charge(self, server: str, seconds: float) -> None:
+        if (second := int(time.monotonic())) != self._second:
+            self._second = second
+            self._cpu_used.clear()
+        self._cpu_used[server] += seconds
+        self._changed.notify_all()
 
 
 class _Connection:
