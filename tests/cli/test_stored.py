@@ -43,3 +43,25 @@ def test_a_file_that_was_imported_is_still_known(stored, write):
     lines = {"content": "see  www.example.de", "id": 5, "author": "name", "ts": 9, "channel": 7}, {"content": "!rank"}
     write("log.jsonl", *lines, {"content": "né", "id": 6, "author": 4})
     assert stored("learn log.jsonl --json").json["import"] == "03551a54"  # As format version 1 was released.
+
+
+@pytest.fixture
+def version_2(cli):
+    shutil.copytree(Path(__file__).parents[1] / "stored/version-2", "data")
+    return cli
+
+
+def test_a_version_2_folder_is_whole(version_2):
+    assert "all sound" in version_2("check").out
+    for words, following in [("zeugma was", "lovely"), ("kumquat was", "edited"), ("loquat", "in")]:
+        assert following in version_2(f"next {words} --server 1 --channel 2").out
+    settings = SettingsFiles(DataFolder(Path("data"))).get(1)
+    assert (settings.public_roles, settings.speaking, settings.mix) == ([20], {"all": False, "2": True}, {"2": "off"})
+    assert (settings.prefix, settings.filter_slurs, list(settings.opted_out)) == ("?", False, ["11"])
+    assert settings.shared["2"].role_overwrites == {20: (0, 1024)}
+
+
+def test_its_journal_still_counts(version_2, write):
+    assert "pending" not in version_2("next medlar is --server 1 --channel 2").out
+    write("log.jsonl", *({"content": "hi", "id": id, "author": 12} for id in (1032, 1033, 1034, 2000, 2001)))
+    assert version_2("learn log.jsonl --server 1 --channel 3 --json").json["learned"] == 1
