@@ -1,5 +1,6 @@
 """Text that was deleted or edited while the bot could not hear is never said, and is erased without anyone asking."""
 
+import json
 import re
 import shutil
 from contextlib import asynccontextmanager
@@ -9,7 +10,7 @@ import pytest
 from markovcord.plugin import recheck
 from markovcord.plugin.recheck import Rechecker
 from tests.bot.harness import MEMBERS, RUMOUR, SECRET, chat_log
-from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
+from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, json_response, overwrite, until
 from tests.sample import TEXTS
 
 GOSSIP = USER_ID + 10
@@ -21,9 +22,9 @@ def rechecker(scene) -> Rechecker:
     return scene.bot.get_cog("Markovcord")._components.rechecker
 
 
-async def is_said(scene) -> bool:
+async def is_said(scene, **options) -> bool:
     """Whether a sentence has the secret. The small print may name it as unknown."""
-    answer = await scene.ask(f"!markov {SECRET.lower()}")
+    answer = await scene.ask(f"!markov {SECRET.lower()}", **options)
     return SECRET in answer or SECRET.lower() in answer.partition("-# ")[0]
 
 
@@ -143,7 +144,7 @@ async def test_confirmed_material_is_used_when_discord_does_not_answer(
     await scene.settle()
     if trouble == "slow":
         async with scene.holding("/messages/"):
-            assert not await is_said(scene)
+            assert not await is_said(scene, but="confirm a message")
     else:
         with fake.failing("/messages/"):
             assert not await is_said(scene)
@@ -247,11 +248,11 @@ async def test_a_purge_takes_few_requests_and_what_discord_has_after_all_can_be_
         fake.delete(scene.channel, *ids[100:300])
     await scene.finish_work()
     assert scene.stored() == TEXTS[:100] + TEXTS[300:400] and len(scene.history_requests()) < 15
-    for message in lost[:50]:
+    for message in lost[1:50]:
         history.add(message)
     history._ids.sort()
     await scene.admin("!chain train")
-    assert scene.stored() == TEXTS[:150] + TEXTS[300:400]
+    assert scene.stored() == TEXTS[:100] + TEXTS[101:150] + TEXTS[300:400]
 
 
 async def test_imported_history_that_discord_no_longer_has_stays(scene, fake):
@@ -335,3 +336,14 @@ async def test_catching_up_waits_for_damaged_settings_to_be_restored(scene):
         scene.fill(TEXTS[3:6])
     path.write_bytes(sound)
     await until(lambda: scene.stored() == TEXTS[:6])
+
+
+async def test_a_page_with_a_hole_in_it_erases_nothing(lively, fake):
+    async def spoil(line, response):
+        page = json.loads(response.body)
+        return json_response(page[:40] + page[45:]) if PAGES in line else response
+
+    fake.intercept = spoil
+    await lively.restart()
+    await lively.finish_work()
+    assert lively.stored() == TEXTS[:400]

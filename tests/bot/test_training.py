@@ -208,3 +208,13 @@ async def test_its_start_and_its_end_are_logged(scene, past, caplog):
     await scene.admin("!chain train")
     assert f"Training in server {scene.guild}: started on 1 channel." in caplog.messages
     assert f"Training in server {scene.guild}: Finished. Read 452, learned 450, failed in 0." in caplog.messages
+
+
+async def test_progress_reports_do_not_pile_up_when_discord_holds_one_back(scene, fake, past, monkeypatch):
+    monkeypatch.setattr(training, "REPORT_SECONDS", 0.01)
+    monkeypatch.setattr(training, "_REPORT_TIMEOUT", 0.01)
+    fake.latency = 0.03
+    async with scene.holding("PATCH"):
+        await scene.admin("!chain train")
+    await until(lambda: progress(fake).startswith("Finished"))
+    assert len([line for line in fake.requests if line.startswith("PATCH")]) == 2

@@ -23,7 +23,7 @@ class Components:
         self.state = ChatState(self.service)
         self.membership = Membership(bot, self.service)
         client = HistoryClient(bot)
-        self.rechecker = Rechecker(client, self.service, self.membership)
+        self.rechecker = Rechecker(client, self.service, self.membership, self.tasks)
         self.follower = Follower(client, self.service, self.membership, self.rechecker)
         self.trainer = Trainer(client, self.service, self.follower, self.tasks)
         self.housekeeping = Housekeeping(self.service, self._is_ours)

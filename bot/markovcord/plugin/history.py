@@ -1,7 +1,7 @@
 """Reading history from Discord, for training, catching up and rechecking."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -27,7 +27,6 @@ NO_INTENT = "I can't read messages. Whoever runs the bot should turn on the Mess
 
 _ERASED = "It was erased meanwhile."
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
-_SPOT_CHECKS = 5  # Once Discord has said that this many of a page's missing messages are gone, the page is believed.
 _ASKED_AFTER_EMPTY_PAGE = 20
 
 ChannelOrThread = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
@@ -209,13 +208,18 @@ class Reader:
         for id in page.ids:
             self.confirmed.add(id, page.thread)
         limit = -1 if page.ids else _ASKED_AFTER_EMPTY_PAGE
-        missing, found = await history.missing_from(service, self.path, page, ids, limit), False
-        for asked, id in enumerate(missing):
-            if asked == _SPOT_CHECKS and page.ids and not found:
-                service.writer.erase_missing(self._server, self._channel.id, missing[asked:])
-                break
-            found |= await self.confirm(page.thread, id)
+        missing = await history.missing_from(service, self.path, page, ids, limit)
+        ends, between = {*missing[:1], *missing[-1:]}, missing[1:-1]
+        found = await self._any_exists(page.thread, ends)
+        if found or not page.ids:
+            found |= await self._any_exists(page.thread, between)
+        elif between:  # A purge, say. Asking about each would use up the requests that replies need.
+            service.writer.erase_missing(self._server, self._channel.id, between)
         return missing, found
+
+    async def _any_exists(self, thread: int | None, ids: Iterable[int]) -> bool:
+        exists = [await self.confirm(thread, id) for id in ids]
+        return any(exists)
 
     async def _fetch(self, thread: int | None, *, before: int | None = None, after: int | None = None) -> Page:
         if reason := _missing_permissions(self._current_channel()):

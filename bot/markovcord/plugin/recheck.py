@@ -1,9 +1,9 @@
 """After a gap, comparing every stored message with Discord: slowly in the background, and at once for a reply."""
 
 import asyncio
+import random
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from markovcord.plugin.history import HistoryClient, Reader, is_unknown_channel
 from markovcord.plugin.membership import Membership
 from markovcord.plugin.messages import parent_channel_of
 from markovcord.plugin.permissions import lacking
-from markovcord.plugin.tasks import DISCORD_ERRORS
+from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks
 from markovcord.service import history
 from markovcord.service.core import Service
 from markovcord.service.erasure import hidden_test
@@ -59,8 +59,8 @@ class _Job:
 
 
 class Rechecker:
-    def __init__(self, client: HistoryClient, service: Service, membership: Membership) -> None:
-        self._client, self._service, self._membership = client, service, membership
+    def __init__(self, client: HistoryClient, service: Service, membership: Membership, tasks: Tasks) -> None:
+        self._client, self._service, self._membership, self._tasks = client, service, membership, tasks
         self._jobs: dict[int, _Job] = {}
         self._confirming: dict[int, asyncio.Semaphore] = {}
 
@@ -78,8 +78,9 @@ class Rechecker:
     async def confirm(self, sources: Sequence[Source]) -> bool:
         """Whether a reply made from these messages may be said. Discord is asked about those that are unconfirmed."""
         if unconfirmed := await self._unconfirmed(sources):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(*map(self._confirm, unconfirmed)), CONFIRM_SECONDS)
+            deadline = time.monotonic() + CONFIRM_SECONDS
+            lookups = [self._tasks.start("confirm a message", self._confirm(each, deadline)) for each in unconfirmed]
+            await asyncio.wait(lookups, timeout=CONFIRM_SECONDS)
             unconfirmed = await self._unconfirmed(sources)
         return unconfirmed == []
 
@@ -107,15 +108,16 @@ class Rechecker:
         except StoreError:
             return None
 
-    async def _confirm(self, source: Source) -> None:
-        """If Discord does not answer, the message stays unconfirmed."""
+    async def _confirm(self, source: Source, deadline: float) -> None:
+        """Nothing is asked after the deadline, but an answer that comes after it is kept for later replies."""
         server = server_of(source.store)
         if source.id is None or (channel := self._readable(server, channel_of(source.store))) is None:
             return
         reader = Reader(self._client, self._service, channel)
         async with self._confirming.setdefault(server, asyncio.Semaphore(_CONFIRMS_AT_ONCE)):
             try:
-                await reader.confirm(source.thread, source.id)
+                if time.monotonic() < deadline and not reader.confirmed.has(source.id, source.thread):
+                    await reader.confirm(source.thread, source.id)
             except discord.NotFound as error:
                 if is_unknown_channel(error):
                     await reader.erase_deleted(source.thread)
@@ -135,6 +137,7 @@ class Rechecker:
         """Go round the channels, a page of each at a time, until none is due."""
         while jobs := [job for job in self._jobs.values() if job.retry_at <= time.monotonic()]:
             began = time.monotonic()
+            random.shuffle(jobs)  # So that restarts do not always cut off the same channels.
             for job in jobs:
                 await self._attempt(job)
                 await asyncio.sleep(PAGE_SECONDS)
@@ -184,7 +187,10 @@ class Rechecker:
         job.confirmed.resumed = Sweep(cursor, cursor)
 
     async def _advance(self, job: _Job, path: Path, sweep: Sweep, imports_checked_from: int = MAX_ID) -> Stub | None:
-        """Move a sweep past all that is confirmed. Returns the message that stops it, or None at the bottom."""
+        """Move a sweep past all that is confirmed. Returns the message that stops it, or None at the bottom.
+
+        An imported message that a page covers and lacks is never confirmed, so `imports_checked_from` lets it by.
+        """
         confirmed = job.confirmed
 
         def is_settled(stub: Stub) -> bool:

@@ -41,7 +41,7 @@ class Tasks(HeldTasks):
         self.hold(tasks.loop(seconds=seconds)(once).start())
 
 
-def uninterrupted(request: Coroutine[Any, Any, T]) -> Awaitable[T]:
+def uninterrupted(request: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
     """Start a request to Discord that runs to its end even if the caller is cancelled.
 
     On a global rate limit, discord.py holds back every request until the one that hit the limit has slept it off.

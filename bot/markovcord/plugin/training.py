@@ -41,6 +41,10 @@ class _Progress:
     learned: int = 0
     problems: list[str] = field(default_factory=list)
 
+    def report_interval(self) -> float:
+        """It grows, since Discord allows few edits of a message that is over an hour old."""
+        return max(REPORT_SECONDS, (time.monotonic() - self.began) / 30)
+
     def text(self, heading: str, is_running: bool = False) -> str:
         seconds, share = max(time.monotonic() - self.began, 0.001), sum(self.shares.values()) / len(self.shares)
         figures = [
@@ -54,6 +58,27 @@ class _Progress:
         if more := self.problems[_MOST_PROBLEMS:]:
             lines.append(f"⚠️ And {counted(len(more), 'more channel')}.")
         return "\n".join(lines)
+
+
+class _ProgressMessage:
+    """Discord can hold an edit back for minutes, so only one is sent at a time, and the latest text wins."""
+
+    def __init__(self, bot: discord.Client, where: list[int]) -> None:
+        self._message = bot.get_partial_messageable(where[0]).get_partial_message(where[1]) if where else None
+        self._unsent: str | None = None
+        self._sending: asyncio.Future[None] | None = None
+
+    async def show(self, text: str) -> None:
+        self._unsent = text
+        if self._sending is None or self._sending.done():
+            self._sending = uninterrupted(self._send())
+        await asyncio.wait([self._sending], timeout=_REPORT_TIMEOUT)
+
+    async def _send(self) -> None:
+        while self._message and self._unsent:
+            text, self._unsent = self._unsent, None
+            with suppress(*DISCORD_ERRORS):
+                await self._message.edit(**editing(text))
 
 
 class Trainer:
@@ -94,25 +119,18 @@ class Trainer:
 
     async def _run(self, guild: discord.Guild, settings: Settings) -> None:
         progress = _Progress(dict.fromkeys(settings.training, 0.0))
-        heading = "Paused"
+        message, heading = _ProgressMessage(self._bot, settings.progress_message), "Paused"
         log.info("Training in server %d: started on %s.", guild.id, counted(len(settings.training), "channel"))
         try:
             async with asyncio.TaskGroup() as group:
                 work = [group.create_task(self._train(guild, channel, progress)) for channel in settings.training]
-                while (await asyncio.wait(work, timeout=REPORT_SECONDS))[1]:
-                    await self._report(settings.progress_message, progress.text("Reading the history", is_running=True))
+                while (await asyncio.wait(work, timeout=progress.report_interval()))[1]:
+                    await message.show(progress.text("Reading the history", is_running=True))
             heading = "Finished, but not everywhere" if progress.problems else "Finished"
         finally:
             figures = progress.read, progress.learned, len(progress.problems)
             log.info("Training in server %d: %s. Read %d, learned %d, failed in %d.", guild.id, heading, *figures)
-            await self._report(settings.progress_message, progress.text(heading))
-
-    async def _report(self, where: list[int], text: str) -> None:
-        if where:
-            with suppress(*DISCORD_ERRORS):
-                message = self._bot.get_partial_messageable(where[0]).get_partial_message(where[1])
-                async with asyncio.timeout(_REPORT_TIMEOUT):
-                    await uninterrupted(message.edit(**editing(text)))
+            await message.show(progress.text(heading))
 
     async def _train(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
         problem = None

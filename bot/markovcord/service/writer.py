@@ -144,7 +144,8 @@ class Writer:
     def erase_missing(self, server: int, channel: int, ids: Collection[int]) -> None:
         """Erase messages that the history left out. Should it show them after all, they can be learned again."""
         self._retract(server, channel, ids, MISSING)
-        self._queue_retraction(server, channel).changes.missing += ids
+        for holder in self._holders(server, channel):
+            self._queue_retraction(server, holder).changes.missing += ids
 
     def note_deleted(self, ids: Iterable[int]) -> None:
         """Keep these messages from being learned, if they are still on their way."""
@@ -167,7 +168,7 @@ class Writer:
     def recover(self, server: int) -> None:
         """Queue the deletes and edits that an earlier process heard, and may not have committed."""
         for id, version, channel in self._journal.recover(server):
-            for holder in [channel] if version == MISSING else self._holders(server, channel):
+            for holder in self._holders(server, channel):
                 changes = self._queue_retraction(server, holder).changes
                 if version == DELETED:
                     changes.deleted.append(id)

@@ -193,7 +193,7 @@ class Store:
 
     def stubs_before(self, id: int, limit: int) -> list[Stub]:
         """Of the channel and its threads together, newest first."""
-        return self._stubs("id < ?", id, limit=limit)
+        return self._stubs("id > 0 AND id < ?", id, limit=limit)
 
     def ids_in(self, thread: int | None, ids: range, limit: int = -1) -> list[int]:
         """Of one thread, or of the channel itself, newest first. Imported messages are left out."""
