@@ -17,6 +17,7 @@ from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
 from wordchain.importing import StagedImport
+from wordchain.storage import import_log
 
 
 def files_of(posts):
@@ -169,17 +170,16 @@ async def test_a_csv_that_discord_renamed_stays_in_its_channel(scene, fake):
 
 @pytest.fixture
 def held_up(monkeypatch):
-    """Holds a function back, on its thread, for as long as a block lasts. Gives a test for whether it is waiting."""
+    """Keeps a function from returning, on its thread, while a block lasts. Gives a test for whether it is waiting."""
 
     @contextmanager
-    def hold(owner, name, when=lambda *_: True):
+    def hold(owner, name):
         original, is_waiting, is_released = getattr(owner, name), threading.Event(), threading.Event()
 
         def held(*arguments, **options):
             result = original(*arguments, **options)
-            if when(*arguments):
-                is_waiting.set()
-                is_released.wait(30)
+            is_waiting.set()
+            is_released.wait(30)
             return result
 
         monkeypatch.setattr(owner, name, held)
@@ -279,3 +279,26 @@ async def test_large_jobs_are_few_at_once_and_small_ones_pass_them():
     assert running == [*range(LARGE_AT_ONCE), 99]
     release.set()
     await jobs
+
+
+async def test_a_log_made_after_an_edit_has_the_current_text(scene, fake):
+    origin = fake.add_channel(scene.guild, private=True)
+    id = scene.send(RUMOUR, origin)
+    await scene.chat(5)
+    await scene.posts_after(fake.edit, origin, id, "never mind")
+    row = {"content": "never mind", "id": id, "author": {"id": USER_ID}, "edited_timestamp": "2099-01-01T00:00:00Z"}
+    assert "Learned 1 message" in await scene.admin("!chain import", files={"log.jsonl": chat_log(row)})
+
+
+async def test_an_opt_out_while_an_export_is_imported_takes_back_only_that_import(lively, fake, held_up):
+    earlier, later = fake.add_channel(lively.guild), fake.add_channel(lively.guild)
+    export = files_of(await lively.slash("chain export", author=OWNER_ID))
+    await lively.admin(f"!chain import <#{earlier}>", files=export)
+    with held_up(import_log, "begin") as is_waiting:
+        lively.send(f"!chain import <#{later}>", author=OWNER_ID, files=export)
+        await until(is_waiting)
+        lively.send("!chain optout")
+        await until(lambda: lively.service.settings.get(lively.guild).opted_out)
+    await lively.settle()
+    assert any("nothing has changed" in post.content for post in fake.posts)
+    assert (len(lively.stored(earlier)), lively.stored(later)) == (400, [])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats.support import load, refusal, write, write_folder, write_zip
+from wordchain.errors import InputError
 from wordchain.formats import Kind, Origin, Reading, inputs, limits, read
 from wordchain.message import Message
 
@@ -97,6 +98,11 @@ def test_an_exporters_attachments_are_not_chat(tmp_path, pack):
     files = {"general.csv": "Content\nhi\n", "general.csv_Files/notes.txt": "secret", "empty.csv": ""}
     result = load(pack(tmp_path / "p", files))
     assert (result.texts, result.skipped) == (["hi"], {"attachments": 1, "empty files": 1})
+
+
+def test_attachments_are_left_out_even_when_a_wildcard_names_them(tmp_path):
+    with pytest.raises(InputError, match="attached"):
+        inputs(write_folder(tmp_path / "general.csv_Files", {"notes.txt": "secret"}))
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")

@@ -96,7 +96,7 @@ async def _learn_argument(target: Target, argument: Path, route: Route, how: Imp
         return summary
     with _progress_bar(paths) as progress:
         for path in paths:
-            name = (argument.resolve().name / path.relative_to(argument)).as_posix()
+            name = (argument.absolute().name / path.relative_to(argument)).as_posix()
             try:
                 report = await import_file(
                     target.service, target.server, path, route, replace(how, name=name, progress=progress)

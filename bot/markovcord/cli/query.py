@@ -35,6 +35,11 @@ Words = tuple[str, ...]
 _member = click.option("--member", metavar="ID", help="Use only this member's messages.")
 
 
+def _encodable(argument: str) -> str:
+    """Bytes that are not UTF-8 reach the program as surrogates."""
+    return argument.encode(errors="replace").decode()
+
+
 def _shaping(command: F) -> F:
     """The options that become an `Options`, which the command takes as `**shape`."""
     for add_option in (
@@ -42,7 +47,7 @@ def _shaping(command: F) -> F:
         options.number("--max-chars", help="At most this many characters."),
         options.number("--max-words", help="At most this many words."),
         options.number("--min-words", help="At least this many words."),
-        click.option("--start", default="", metavar="TEXT", help="Begin with these words."),
+        click.option("--start", default="", type=_encodable, metavar="TEXT", help="Begin with these words."),
     ):
         command = add_option(command)
     return command
@@ -190,7 +195,7 @@ async def graph(target: Target, words: Words, output: Path, order: int, matrix: 
 
 
 def _text(words: Words) -> str:
-    return " ".join(words).encode(errors="replace").decode()
+    return _encodable(" ".join(words))
 
 
 def _prompts(words: Words, stdin: bool) -> Iterable[str]:

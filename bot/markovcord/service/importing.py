@@ -108,8 +108,19 @@ async def _write(service: Service, server: int, staged: StagedImport) -> None:
             for channel in staged.channels:
                 await _write_channel(service, server, channel, staged)
         except InputError:
-            await erase(service, server, Erasure("import", staged.report.label))
+            await _take_back(service, server, staged)
             raise
+
+
+async def _take_back(service: Service, server: int, staged: StagedImport) -> None:
+    """Only in the channels that this run wrote to: others may have the same file from before."""
+    for channel, content in staged.channels.items():
+        if content.batch is None:
+            continue
+        if service.journal.is_channel_deleted(server, channel):
+            await erase(service, server, Erasure("channel", channel=str(channel)))
+        else:
+            await erase(service, server, Erasure("import", staged.report.label, str(channel)))
 
 
 async def _write_channel(service: Service, server: int, channel: int, staged: StagedImport) -> None:

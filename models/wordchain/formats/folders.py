@@ -49,6 +49,8 @@ def inputs(path: Path, reading: Reading | None = None) -> list[Path]:
     with naming_file(str(path)):
         if not path.is_dir():
             return [path]
+        if re.search(r"\.(json|csv|html|txt)_Files$", path.name):  # As `learn exports/*` gives it.
+            raise Problem("this folder holds the files that people attached, not their chat. It was left out.")
         bundles, singles = _group(_files_under(path, str(path), ignore_progress), reading or Reading())
     return sorted(path / inside for inside in [*bundles, *singles])
 

@@ -6,7 +6,7 @@ written in short transactions, so a running bot is never locked out for long.
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -70,9 +70,17 @@ class ChannelImport:
     origins: set[Origin] = field(default_factory=set)
     copied_from: set[int] = field(default_factory=set)  # Other channels whose message ids are in it.
     has_ids: bool = False
-    # Stores remember the digest, so a change to what goes into it makes old imports look new.
     digest: Any = field(default_factory=hashlib.sha256)
     earlier: overlap.EarlierVersion | None = None
+    batch: int | None = None  # Its number in the store's import log, once writing has begun.
+
+    def add(self, origin: Origin, messages: Columns) -> None:
+        self.origins.add(origin)
+        self.has_ids |= any(messages.id)
+        self.size += len(messages)
+        # Stores remember the digest, so what goes into it must not change. It has never held the times of edits.
+        rows = replace(messages, edited=[0] * len(messages)).rows()
+        self.digest.update(orjson.dumps(list(rows))[1:-1] + b",")
 
 
 class StagedImport:
@@ -123,14 +131,12 @@ class StagedImport:
     ) -> Iterator[Callable[[Store], None]]:
         """Run each on the channel's store before taking the next. `admit` has the last word, inside the transaction."""
         staged, report, progress = self.channels[channel], self.report, self._options.progress
-        batch: int | None = None
         learned_before = report.learned
 
         def begin(store: Store) -> None:
-            nonlocal batch
             store.expect(staged.tokeniser)
             store.set_metadata("name", store.metadata("name") or staged.name)
-            batch = import_log.begin(store, staged.digest.hexdigest(), report.label, self._name)
+            staged.batch = import_log.begin(store, staged.digest.hexdigest(), report.label, self._name)
 
         def admitted(messages: Columns) -> Columns:
             progress.written(len(messages))
@@ -158,13 +164,13 @@ class StagedImport:
                 report.channels.append(channel)
 
         yield begin
-        if batch is None:
+        if staged.batch is None:
             report.skipped[ALREADY_IMPORTED] += staged.size
             progress.written(staged.size)
             return
         for parts in in_shifts(self._spill.read(channel)):
-            yield partial(learn, batch, parts)
-        yield partial(finish, batch)
+            yield partial(learn, staged.batch, parts)
+        yield partial(finish, staged.batch)
 
     def _stage(self, origin: Origin, destination: Destination, batch: list[Message]) -> None:
         tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
@@ -180,10 +186,7 @@ class StagedImport:
             ids_and_threads = zip(messages.id, messages.thread, strict=True)
             messages.thread = [thread or (source if id else None) for id, thread in ids_and_threads]
             staged.copied_from.add(source)
-        staged.origins.add(origin)
-        staged.has_ids |= any(messages.id)
-        staged.size += len(messages)
-        staged.digest.update(orjson.dumps(list(messages.rows()))[1:-1] + b",")
+        staged.add(origin, messages)
         self.report.authors.update(messages.author)
         self._spill.add(channel, messages)
 

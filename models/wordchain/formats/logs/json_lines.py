@@ -22,10 +22,10 @@ _ID = re.compile(r"[0-9]{1,19}")
 
 
 def read(source: Source, reading: Reading) -> Iterator[Batch]:
-    columns = _Columns()
+    converter = _BlockConverter()
     for first, lines in source.line_blocks():
         try:
-            pieces = columns.convert(lines, reading)
+            pieces = converter.convert(lines, reading)
         except (orjson.JSONDecodeError, Problem, TypeError, LookupError):
             pieces = list(_line_by_line(first, lines, reading))
         yield from pieces
@@ -45,7 +45,7 @@ def _line_by_line(first: int, lines: list[str], reading: Reading) -> Iterator[Ba
             raise Problem(fault, f"line {number:,}") from None
 
 
-class _Columns:
+class _BlockConverter:
     """The fast path. It raises on anything irregular, before counting anything as skipped."""
 
     def __init__(self) -> None:

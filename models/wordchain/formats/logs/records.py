@@ -83,7 +83,9 @@ def from_record(item: object, reading: Reading, origin: Origin = CHAT) -> Batch:
     text = fields.text(values["content"])
     if not text.strip() and (profile or "name" in values):
         reading.hints.add(NO_INTENT)
-    message = Message(text, author, fields.snowflake(values.get("id")), times.seconds(values.get("ts")))
+    sent = times.seconds(values.get("ts"))
+    edited = times.milliseconds(record.get("timestampEdited") or record.get("edited_timestamp")) if profile else 0
+    message = Message(text, author, fields.snowflake(values.get("id")), sent, edited=edited)
     return if_any_text(message, reading, origin)
 
 

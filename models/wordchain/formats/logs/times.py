@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 MAX_SECONDS = 10**11
 """A larger Unix time is in milliseconds or finer."""
 
+_EPOCH, _EPOCH_WITHOUT_ZONE = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _NUMBER = re.compile(r"[0-9]{9,19}(\.[0-9]*)?")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -29,11 +30,17 @@ def seconds(value: object) -> int | None:
     """Unix time from a number, from ISO 8601, or from any date that can be read only one way."""
     if isinstance(value, str):
         value = _parse(value.strip())
-    if not isinstance(value, int | float) or not 0 < value < 10**19:
+    if not isinstance(value, (int, float)) or not 0 < value < 10**19:
         return None
     while value >= MAX_SECONDS:
         value //= 1000
     return int(value)
+
+
+def milliseconds(value: object) -> int:
+    """The time of an edit, from ISO 8601, or 0 for none."""
+    parsed = _parse(value) if isinstance(value, str) and ":" in value else None
+    return max(0, round(parsed * 1000)) if parsed else 0
 
 
 def day(year: int, month: int, day_of_month: int) -> date | None:
@@ -72,10 +79,10 @@ def on_day(known: date | None, text: str) -> int | None:
 
 
 def _parse(spelling: str) -> float | None:
-    if _NUMBER.fullmatch(spelling):
+    if ":" not in spelling and _NUMBER.fullmatch(spelling):
         return float(spelling)
     try:
         time = datetime.fromisoformat(spelling)
     except ValueError:
-        return on_day(day_in(spelling), spelling) if len(spelling) > 12 else None
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        return on_day(day_in(spelling), spelling)
+    return (time - (_EPOCH if time.tzinfo else _EPOCH_WITHOUT_ZONE)).total_seconds()
