@@ -204,8 +204,8 @@ def test_an_erased_member_stays_out_of_a_later_export(cli, write, date):
 def test_an_import_whose_dates_went_unread_is_still_known(cli, write):
     write("old.csv", *(row.replace("04-Mar-19 09:15 AM", "unread") for row in OLD_EXPORT))
     cli("learn old.csv")
-    write("old.csv", *OLD_EXPORT)
-    assert cli("learn old.csv --json").json["skipped"] == {"already imported": 1}
+    write("renamed.csv", *OLD_EXPORT)
+    assert cli("learn renamed.csv --json").json["skipped"] == {"already imported": 1}
 
 
 def test_the_digest_of_release_0_1_is_kept(cli, write):

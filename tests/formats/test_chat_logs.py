@@ -73,7 +73,10 @@ def exported(**channel: str) -> dict[str, Any]:
 def test_chat_exporter_json(tmp_path: Path, order: int) -> None:
     result = load(write(tmp_path / "a.json", dict(list(exported().items())[::order])))
     assert result.origins == [Origin(Kind.CHAT, 20, 10, "here")]
-    assert result.messages == [Message("hello", 42, 1, NOON), Message("again \ufffd", 42, 2, NOON, edited=NOON * 1000 + 250)]
+    assert result.messages == [
+        Message("hello", 42, 1, NOON),
+        Message("again \ufffd", 42, 2, NOON, edited=NOON * 1000 + 250),
+    ]
     assert result.skipped == {"system messages": 1, "from bots": 1, "without text": 1}
 
 

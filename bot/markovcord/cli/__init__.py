@@ -1,6 +1,7 @@
 """The command line. Results go to standard output; progress and errors go to standard error."""
 
 import sys
+from collections.abc import Awaitable, Callable
 
 import click
 
@@ -23,7 +24,7 @@ def app(**_: object) -> None:
     """A Discord bot that learns word chains, and the tools for its models."""
 
 
-_COMMANDS = [
+_COMMANDS: list[Callable[..., Awaitable[None]]] = [
     *(bot.run, terminal.chat, learning.learn),
     *(query.say, query.poem, query.next_, query.odds, query.who, query.graph, learning.evaluate),
     *(data.stats, data.export, data.forget, data.backup, data.check, bot.doctor, bot.health),

@@ -11,15 +11,11 @@ from wordchain.formats.batches import Batch, Mode, Reading
 from wordchain.formats.json_stream import JsonStream, TooLarge
 from wordchain.formats.logs import chat_exporter, csv_log, irc, json_lines, records, telegram, whatsapp
 from wordchain.formats.problems import Problem
-from wordchain.formats.sources import CHUNK, Source
+from wordchain.formats.sources import CHUNK, CSV_SUFFIXES, JSON_LINES_SUFFIXES, JSON_SUFFIXES, TEXT_SUFFIXES, Source
 from wordchain.formats.tables import markovify_model
 from wordchain.formats.text import read_text
 
 Reader = Callable[[Source, Reading], Iterator[Batch]]
-
-_TEXT = {".txt", ".text", ".md", ".log", ".weechatlog"}
-_JSON_LINES, _CSV = {".jsonl", ".ndjson"}, {".csv", ".tsv"}
-SUFFIXES = {*_TEXT, *_JSON_LINES, *_CSV, ".json"}
 
 _SAMPLE_LINES = 200
 _CONVERT = 'Convert it to JSON Lines, with one {"content": "…"} for each message.'
@@ -98,16 +94,16 @@ def reader_for(source: Source, mode: Mode) -> Reader:
     if mode == "plain":
         return read_text
     head = source.head()
-    if source.suffix in _JSON_LINES and not head.lstrip().startswith("["):
+    if source.suffix in JSON_LINES_SUFFIXES and not head.lstrip().startswith("["):
         return json_lines.read
-    if source.suffix in _CSV:
+    if source.suffix in CSV_SUFFIXES:
         return csv_log.read
-    if mode == "events" and source.suffix not in {".json", *_JSON_LINES}:
+    if mode == "events" and source.suffix not in JSON_SUFFIXES:
         return read_text
     for signature, refusal in _SIGNATURES.items():
         if re.match(signature, head.lstrip(), re.IGNORECASE):
             raise Problem(f"{refusal} {_OR_PLAIN}")
-    if source.suffix in {".json", *_JSON_LINES} or _is_json(source, head):
+    if source.suffix in JSON_SUFFIXES or _is_json(source, head):
         return _json_reader(source)
     lines = [line[:1000] for line in head.split("\n") if line.strip()][:_SAMPLE_LINES]
     for is_log, reader in _LOG_FORMATS:
@@ -125,7 +121,7 @@ def _is_json(source: Source, head: str) -> bool:
         return False
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[\s*\[\s*"', head):
         has_known_key = re.search(r'"(content|message|Contents|guild|state_size|___BEGIN__)"', head.lstrip()[:300])
-        if has_known_key or source.suffix not in _TEXT:
+        if has_known_key or source.suffix not in TEXT_SUFFIXES:
             return True
     stream = JsonStream(iter([head]))
     try:

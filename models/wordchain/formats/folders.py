@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
-from wordchain.formats import detection, limits
+from wordchain.formats import limits
 from wordchain.formats.batches import EMPTY_FILES, Batch, Reading, regroup
 from wordchain.formats.logs import data_package
 from wordchain.formats.problems import Problem, naming_file
-from wordchain.formats.sources import Source, ignore_progress, unzipped
+from wordchain.formats.sources import SUFFIXES, Source, ignore_progress, unzipped
 from wordchain.formats.tables import manifest
 
 Files = dict[PurePath, Source]
@@ -66,6 +66,8 @@ def is_small(path: Path) -> bool:
 
 
 def _read_file(source: Source, reading: Reading) -> Iterator[Batch]:
+    from wordchain.formats import detection  # Its readers' patterns are slow to compile, and most runs need none.
+
     with naming_file(source.label):
         if source.packed_size is None and source.is_zip():
             with unzipped(source) as files:
@@ -119,7 +121,7 @@ def _why_nothing(files: Files, has_attachments: bool) -> str:
         return "It has only attachments." if has_attachments else "It is empty, or has only hidden files."
     if {"[Content_Types].xml", "mimetype"} & {path.name for path in files}:
         return "It is a document, a spreadsheet or an e-book: save it as text or CSV."
-    advice = f"Files must end in {', '.join(sorted(detection.SUFFIXES))}."
+    advice = f"Files must end in {', '.join(sorted(SUFFIXES))}."
     if any(not source.suffix for source in files.values()):
         advice += " Rename those that have no suffix, or give `markovcord learn` the files themselves."
     return advice
@@ -157,4 +159,4 @@ def _is_attachment(path: PurePath, files: Files) -> bool:
 def _is_readable(source: Source, reading: Reading) -> bool:
     if source.suffix == ".zip":
         return source.packed_size is None
-    return source.suffix in detection.SUFFIXES or (reading.mode == "plain" and not source.suffix)
+    return source.suffix in SUFFIXES or (reading.mode == "plain" and not source.suffix)

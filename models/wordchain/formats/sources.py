@@ -16,6 +16,12 @@ from typing import IO
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem, naming_file
 
+TEXT_SUFFIXES = {".txt", ".text", ".md", ".log", ".weechatlog"}
+CSV_SUFFIXES = {".csv", ".tsv"}
+JSON_LINES_SUFFIXES = {".jsonl", ".ndjson"}
+JSON_SUFFIXES = {".json", *JSON_LINES_SUFFIXES}
+SUFFIXES = TEXT_SUFFIXES | CSV_SUFFIXES | JSON_SUFFIXES
+
 CHUNK = 1 << 16
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 _DAMAGED = "the compressed data is cut short or damaged. Download or pack it again."

@@ -78,9 +78,13 @@ class ChannelImport:
         self.origins.add(origin)
         self.has_ids |= any(messages.id)
         self.size += len(messages)
-        # Stores remember the digest, so what goes into it must not change. It has never held the times of edits.
-        rows = replace(messages, edited=[0] * len(messages)).rows()
-        self.digest.update(orjson.dumps(list(rows))[1:-1] + b",")
+        self.digest.update(_digested(messages))
+
+
+def _digested(messages: Columns) -> bytes:
+    """Stores remember an import by its digest, so this must not change. It has never held the times of edits."""
+    rows = replace(messages, edited=[0] * len(messages)).rows()
+    return orjson.dumps(list(rows))[1:-1] + b","
 
 
 class StagedImport:
@@ -123,7 +127,14 @@ class StagedImport:
                 f"{self._name}: this is an export of text that the channel still holds, which would count twice. "
                 "Erase the channel first, or import it into another."
             )
-        if staged.tokeniser is TEXT and not staged.has_ids:
+        if staged.tokeniser is EVENTS or staged.has_ids:
+            return
+        undated = hashlib.sha256()  # The digest from a release that could not read this file's dates.
+        for messages in self._spill.read(channel):
+            undated.update(_digested(replace(messages, sent=[None] * len(messages))))
+        if import_log.has_begun(store, undated.hexdigest()):
+            staged.digest = undated
+        else:
             staged.earlier = overlap.EarlierVersion.find(store, self._name, partial(self._spill.read, channel))
 
     def transactions(

@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 20_000
 
 # UTF-8 has neither byte, so neither can be part of a word.
 _EDGE = b"\xff"  # The word before a message's first and after its last.
-_JOINER = b"\xfe"
+_JOINER = b"\xfe"  # Between the words of a list that is handled as one string.
 _MARKER = re.compile(f"{BEGIN_MARKER}|{END_MARKER}".encode())
 
 Numbers = NDArray[np.int64]
@@ -126,7 +126,9 @@ def _partition(steps: _Steps, piles: int) -> Iterator[tuple[int, _Share]]:
 def _hashes(words: list[bytes]) -> NDArray[np.uint64]:
     """64 bits for each word, which are the same in every run: its checksums forwards and backwards. _EDGE has 0."""
     backwards = reversed(_JOINER.join(words)[::-1].split(_JOINER))
-    hashes = np.fromiter(map(crc32, words), np.uint64) << 32 | np.fromiter(map(crc32, backwards), np.uint64)
+    hashes = np.fromiter(map(crc32, words), np.uint64)
+    hashes <<= 32
+    hashes |= np.fromiter(map(crc32, backwards), np.uint64)
     hashes[0] = 0
     return hashes
 
