@@ -13,9 +13,12 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from benchmarks.corpus import read_log
 from benchmarks.judging import SOUND, read_labels, write_list
@@ -23,19 +26,21 @@ from wordchain import Message, Model
 from wordchain.chain import Chain, TokenisedMessage
 from wordchain.generate import scoring
 from wordchain.generate.balance import unmatched
-from wordchain.generate.drafts import Draft, is_mention, sentence_around
+from wordchain.generate.cuts import Cuts
+from wordchain.generate.drafts import Draft, draft_of, is_mention, sentence_around
 from wordchain.generate.sampling import random_sentences, sentences_with
-from wordchain.generate.scoring import Feature, Scorer
+from wordchain.generate.scoring import Scorer
 from wordchain.generate.splicing import Goal, Splicer
 from wordchain.generate.walk import forms_of, text_of
+from wordchain.generate.word_classes import CLASSES
 from wordchain.storage.store import Store
 from wordchain.text.cleaning import clean
 
 SPLICES = Path(__file__).with_name("splices.tsv")
 
-_LEAST_SEEN = 5  # A rarer feature gets no weight.
-_LEAST_WEIGHT = 0.01
-_REGULARISATION = 0.05  # scikit-learn's C.
+_LEAST_SEEN = 8  # A rarer feature gets no weight.
+_LEAST_WEIGHT = 0.015
+_REGULARISATION = 0.015  # scikit-learn's C.
 
 
 @contextmanager
@@ -62,8 +67,8 @@ def sample(log: Path, name: Path, channels: list[str], size: int, noise: float) 
 
 
 def _some_splices(chain: Chain, noise: float, rng: Random) -> Iterator[Draft]:
-    fitted = scoring.load_scorer(rng.choices(["english", "general"], [5, 1])[0])
-    weights = {feature: rng.gauss(weight, noise) for feature, weight in fitted.weights.items()}
+    fitted = scoring.load_scorer(rng.choices(["english", "general"], [6, 1])[0])
+    weights = np.random.default_rng(rng.getrandbits(32)).normal(fitted.weights, noise)
     splicer = Splicer(chain, Scorer(fitted.class_of, weights), rng, lambda message: 2.0 * message.message.cut)
 
     def is_usable(draft: Draft) -> bool:
@@ -71,15 +76,13 @@ def _some_splices(chain: Chain, noise: float, rng: Random) -> Iterator[Draft]:
         return is_tidy and len(draft.excerpts) == 2
 
     def sources() -> list[Draft]:
-        if not seeds:
-            return random_sentences(chain, 4, rng)
-        drafts = sentences_with(chain, seeds[0], 8, rng)
-        return splicer.join(drafts, sentences_with(chain, seeds[1], 8, rng), seeds[1], goal) if seeds[1:] else drafts
+        with_seeds = [draft for seed in seeds for draft in sentences_with(chain, seed, 24, rng)]
+        return with_seeds or random_sentences(chain, 6, rng)
 
     for _ in range(20):
         words = [key for draft in random_sentences(chain, 4, rng) for key in draft.keys if key.isalpha() and key[3:]]
-        seeds = [(word,) for word in rng.sample(words, min(len(words), rng.choice([0, 1, 1, 2])))]
-        goal = Goal(rng.choice([5, 6, 7, 8, 9, 10, 11, 12, 14, 16]))
+        seeds = [(word,) for word in rng.sample(words, min(len(words), rng.choice([0, 0, 1, 1, 1, 2])))]
+        goal = Goal(rng.choice([5, 6, 7, 8, 8, 9, 10, 11, 12, 15]), seeds=seeds, length_cost=3)
         if best := splicer.best(sources, goal, is_usable, rounds=1):
             yield best.draft
 
@@ -90,48 +93,63 @@ def add(log: Path, name: Path) -> None:
         file.writelines(f"{splices[number]}\t{label}\n" for number, label in labels.items())
 
 
-def examples(log: Path) -> Iterator[tuple[list[tuple[tuple[str, ...], int]], str]]:
-    """Each splice's two sentences, with the position of the seam in them, and its label."""
+def examples(log: Path) -> tuple[list[Draft], list[int], list[str]]:
+    """The head's and the tail's sentence of each splice in turn, the seam's position in each, and the labels."""
     texts = [record["content"] for record in read_log(log)]
+    sentences, seams, labels = [], [], []
     with store_of([]) as store:
         for *numbers, label in map(str.split, SPLICES.read_text().splitlines()):
-            sides = []
-            for line, at in zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=True):
-                message = TokenisedMessage(store, line, Message(clean(texts[line - 1])[0]))
-                sentence = sentence_around(message, at - 1, at - 1)
-                sides.append((message.keys[sentence.start : sentence.stop], at - sentence.start))
-            yield sides, label
+            messages = [TokenisedMessage(store, 0, Message(clean(texts[int(line) - 1])[0])) for line in numbers[::2]]
+            sides = list(zip(messages, map(int, numbers[1::2]), strict=True))
+            if len({message.keys[at - 1 : at] for message, at in sides}) == 1:  # Unless cleaning has changed since.
+                labels.append(label)
+                for message, at in sides:
+                    start, stop = sentence_around(message, at - 1, at - 1)
+                    sentences.append(draft_of(message, start, stop))
+                    seams.append(at - start)
+    return sentences, seams, labels
 
 
-def features_of(language: str, sides: list[tuple[tuple[str, ...], int]]) -> Counter[Feature]:
-    scorer = Scorer(scoring.CLASSIFIERS[language], {})
-    head, tail = (scoring.cut_at(scorer.parse(keys), at) for keys, at in sides)
-    classes = head.parse.classes[: head.at] + tail.parse.classes[tail.at :]
-    return Counter([*scoring.token_features(classes), *scoring.seam_features(head, tail)])
+def feature_counts(language: str, sentences: list[Draft], seams: list[int]) -> list[Counter[str]]:
+    """For each splice, its features as the weights' file spells them."""
+    cuts = Cuts(sentences, scoring.CLASSIFIERS[language])
+    heads, tails = (cuts.edges[:-1] + seams).reshape(-1, 2).T
+    names, rows = np.array(CLASSES), []
+    firsts, seconds = (names[values.T].tolist() for values in scoring.seam_features(cuts, heads, tails))
+    for head, tail, first, second in zip(heads, tails, firsts, seconds, strict=True):
+        classes = names[[*cuts.classes[cuts.start[head] : head + 1], *cuts.classes[tail + 1 : cuts.end[tail] + 1]]]
+        tokens = [(scoring.FEATURES[-1], *pair) for pair in pairwise(classes.tolist())]
+        row = Counter()
+        for feature, one, other in [*zip(scoring.FEATURES, first, second, strict=False), *tokens]:
+            row.update([f"{feature}\t{one}\t{other}", f"{feature}\t{one}\t*", f"{feature}\t*\t{other}"])
+            row[f"{feature}\t=\t="] += one == other
+        rows.append(+row)
+    return rows
 
 
 def fit(log: Path) -> None:
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_score
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-    splices, labels = zip(*examples(log), strict=True)
+    sentences, seams, labels = examples(log)
     is_sound = [label == SOUND for label in labels]
     print(f"{len(labels):,} splices, {sum(is_sound) / len(labels):.0%} sound")
     for language in scoring.CLASSIFIERS:
-        rows = [features_of(language, sides) for sides in splices]
-        seen = Counter(feature for row in rows for feature in row)
-        common = ({"\t".join(it): n for it, n in row.items() if seen[it] >= _LEAST_SEEN} for row in rows)
-        vectoriser, regression = DictVectorizer(), LogisticRegression(C=_REGULARISATION, max_iter=500)
-        matrix = vectoriser.fit_transform(common)
-        print(f"{language}: AUC {cross_val_score(regression, matrix, is_sound, scoring='roc_auc').mean():.3f}")
+        vectoriser = DictVectorizer()
+        matrix = vectoriser.fit_transform(feature_counts(language, sentences, seams))
+        is_common = (matrix > 0).sum(axis=0).A1 >= _LEAST_SEEN
+        names, matrix = np.array(vectoriser.feature_names_)[is_common], matrix[:, is_common]
+        regression = LogisticRegression(C=_REGULARISATION, max_iter=500)
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        print(
+            f"{language}: AUC {cross_val_score(regression, matrix, is_sound, cv=folds, scoring='roc_auc').mean():.3f}"
+        )
         regression.fit(matrix, is_sound)
-        lines = []
-        for name, weight in zip(vectoriser.feature_names_, regression.coef_[0], strict=True):
-            if name.startswith("shared\t"):  # Every seam has exactly one of these, so they carry the intercept.
-                weight += regression.intercept_[0]
-            if abs(weight) >= _LEAST_WEIGHT:
-                lines.append(f"{name}\t{weight:.2f}\n")
+        weights = {f"{scoring.FEATURES[0]}\t*\t*": regression.intercept_[0]} | dict(
+            zip(names, regression.coef_[0], strict=True)
+        )
+        lines = [f"{name}\t{weight:.2f}\n" for name, weight in weights.items() if abs(weight) >= _LEAST_WEIGHT]
         (scoring.WEIGHTS / f"{language}.tsv").write_text("".join(lines), "utf-8")
 
 

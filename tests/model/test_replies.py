@@ -206,8 +206,8 @@ def test_lengths_vary_as_the_channels_do(model):
         [text for text in TEXTS if len(text.split()) < 10] + [" ".join(rng.sample(TEXTS, 3)) for _ in range(250)]
     )
     short, *_, long = quantiles([len(text.split()) for text in said(model, times=100)], n=5)
-    assert short <= 12
-    assert long >= 16
+    assert short <= 7
+    assert long >= 12
 
 
 def test_a_voice_uses_only_that_members_messages(chatty):
@@ -250,7 +250,7 @@ def test_punctuation_and_smileys_do_not_disguise_a_quotation(tmp_path, learned, 
 def test_a_word_keeps_the_spacing_that_it_had_after_the_one_before(tmp_path):
     with closing(Store(tmp_path / "store.sqlite3", create=True)) as store, store.writing():
         store.learn([Columns.of([Message(text) for text in ("this is odd", "he is pretty fun", "so...pretty fun")])])
-        first, second, third = (Chain([store]).line(0, seq) for seq in (1, 2, 3))
+        first, second, third = Chain([store]).messages(0, [1, 2, 3])
         walk = [(first, 0), (first, 1), (second, 2), (third, 3), (third, 4), (third, 5)]
         assert "".join(forms_of(walk)) == " this is pretty fun"
         assert "".join(forms_of([*walk[:2], (first, 2), *walk[3:]])) == " this is pretty fun"

@@ -6,8 +6,8 @@ from math import ceil, inf
 from random import Random
 from typing import NamedTuple
 
-from wordchain.chain import Chain, TokenisedMessage
-from wordchain.generate.balance import MARKS, balanced, unmatched
+from wordchain.chain import START, Chain, TokenisedMessage
+from wordchain.generate.balance import balanced, unmatched
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.novelty import Novelty
 from wordchain.generate.options import Options
@@ -20,7 +20,7 @@ from wordchain.message import Author, author_named
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT, Phrase, is_word
 
-Sources = Callable[[Goal], list[Draft]]
+Sources = Callable[[], list[Draft]]
 """Gives some more drafts to search from, each time it is called."""
 
 _LENGTHS = 5, 24  # The fewest and the most words to aim for, unless a limit says otherwise.
@@ -30,7 +30,6 @@ _CHARACTERS_A_WORD = 6
 _STUMP_COST = 2.0  # The message lost a link or the like.
 _FLOOD_COST = 4.0
 _RECENT_COST = 0.8
-_UNFIT_COST = 4.0  # It has a stray bracket or quote, or would be refused.
 _MID_SENTENCE_COST = 1.5  # It begins with the given words, but they did not begin the sentence that they came from.
 
 
@@ -74,21 +73,18 @@ class Composer:
         start = self._known_end_of_start() if opens and self._start else ()
         if opens and self._start and not start:
             return None
-        unused = [] if seeds or start else self.sample.sentences[:]
-        size = 16 if len(seeds) + bool(start) > 1 else 10
+        unused = self.sample.sentences[:]
+        size = 24 if len(seeds) + bool(start) > 1 else 30
 
-        def sources(goal: Goal) -> list[Draft]:
-            rest = list(seeds)
-            if start:
-                drafts = sentences_starting(self.chain, start, size, self.rng)
-            elif seeds:
-                drafts = sentences_with(self.chain, rest.pop(0), size, self.rng)
-            else:
+        def sources() -> list[Draft]:
+            drafts = sentences_starting(self.chain, start, size // 2, self.rng) if start else []
+            for seed in seeds:
+                drafts += sentences_with(self.chain, seed, size, self.rng)
+            if not (start or seeds):
                 drafts, unused[:] = unused[:] or random_sentences(self.chain, 6, self.rng), []
-            for seed in rest:
-                drafts = self._splicer.join(drafts, sentences_with(self.chain, seed, size, self.rng), seed, goal)
             return drafts
 
+        goal = replace(goal, seeds=[(*START, *start), *seeds] if start else seeds)
         return self.search(sources, goal, start=start, rounds=rounds)
 
     def search(self, sources: Sources, goal: Goal, *, start: Phrase = (), rounds: int = ROUNDS) -> Sentence | None:
@@ -98,19 +94,23 @@ class Composer:
 
         def bonus(draft: Draft) -> float:
             is_mid_sentence = bool(start) and not lead and not draft.opens_a_sentence()
-            return own_bonus(draft) - _UNFIT_COST * self._is_unfit(draft) - _MID_SENTENCE_COST * is_mid_sentence
+            return (own_bonus(draft) if own_bonus else 0) - _MID_SENTENCE_COST * is_mid_sentence
 
         def accept(draft: Draft) -> bool:
             forms = forms_of(draft.walk())
             if start:
                 forms = self._start_forms + forms[len(start) :]
-            if self._is_text:
+            if self._is_text and unmatched(forms):
+                if goal.order > 1:  # Dropping the mark would make a step that was never seen.
+                    return False
                 forms = balanced(forms)
             found.append(Sentence(forms, 1 if lead else min(goal.order, draft.order), draft.messages))
             return goal.shortest + lead <= word_count(forms) <= goal.longest + lead and self.may_say(found[-1])
 
-        goal = replace(goal, shortest=goal.shortest - lead, longest=goal.longest - lead, bonus=bonus)
-        best = self._splicer.best(lambda: sources(goal), goal, accept, rounds)
+        goal = replace(
+            goal, shortest=goal.shortest - lead, longest=goal.longest - lead, bonus=bonus if start else own_bonus
+        )
+        best = self._splicer.best(sources, goal, accept, rounds)
         return found[-1]._replace(score=best.score) if best else None
 
     def may_say(self, sentence: Sentence) -> bool:
@@ -140,14 +140,6 @@ class Composer:
     def _penalty(self, message: TokenisedMessage) -> float:
         penalty = _STUMP_COST * message.message.cut + _FLOOD_COST * self.sample.is_flood(message)
         return penalty + _RECENT_COST * self._recent.get(source_hash(message), 0) if self._recent else penalty
-
-    def _is_unfit(self, draft: Draft) -> bool:
-        if not draft.seams or not self._is_text:
-            return False
-        if not MARKS.isdisjoint(draft.keys) and unmatched(forms_of(draft.walk())):
-            return True
-        is_too_long = sum(map(len, draft.keys)) + draft.length > self.options.character_limit + 1
-        return is_too_long or self._names_a_bystander(draft.keys)
 
     def _names_a_bystander(self, keys: Phrase) -> bool:
         members = map(member_of, filter(is_mention, keys)) if self._is_text else ()

@@ -1,16 +1,19 @@
 """A draft is a learned sentence, or a splice of several: the start of one and the end of another."""
 
-from dataclasses import dataclass, field
+import sys
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 from wordchain.chain import Step, TokenisedMessage
 from wordchain.generate.word_classes import shape_of
-from wordchain.text.tokens import EDGE, TEXT, Memo, Phrase, is_word
+from wordchain.text.tokens import TEXT, Phrase, is_word
 
 _ABBREVIATIONS = {"mr", "mrs", "ms", "dr", "st", "vs", "e.g", "i.e"}
 
-_is_stop = Memo[str, bool](lambda key: key == EDGE or shape_of(key) in (".", "?", "!"), 20_000).__getitem__
+_STOPS = ".?!。？！؟۔।"
+_REACH = 70  # Tokens either way, beyond which a sentence is cut off.
 
 
 class Excerpt(NamedTuple):
@@ -30,17 +33,16 @@ class Seam(NamedTuple):
     score: float
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Draft:
     keys: Phrase
     excerpts: list[Excerpt]
     seams: list[Seam]
-    keep: range | None = None
-    """The seeds' positions, which no splice may cut off. One past either end keeps that end of the draft too."""
-    words_before: list[int] = field(init=False)  # At each position, and at the end.
 
-    def __post_init__(self) -> None:
-        self.words_before = list(accumulate(map(is_word, self.keys), initial=0))
+    @cached_property
+    def words_before(self) -> list[int]:
+        """At each position, and at the end."""
+        return list(accumulate(map(is_word, self.keys), initial=0))
 
     @property
     def length(self) -> int:
@@ -56,7 +58,7 @@ class Draft:
     def messages(self) -> list[TokenisedMessage]:
         return list(dict.fromkeys(excerpt.message for excerpt in self.excerpts))
 
-    def longest_excerpt(self, start: int, stop: int) -> int:
+    def longest_excerpt(self, start: int = 0, stop: int = sys.maxsize) -> int:
         """The most words that any one message gives to this part of the draft."""
         words = self.words_before
         return max([words[min(stop, excerpt.stop)] - words[max(start, excerpt.start)] for excerpt in self.excerpts])
@@ -64,7 +66,7 @@ class Draft:
     def opens_a_sentence(self) -> bool:
         """Whether its first token was the first of a sentence."""
         _, _, message, offset = self.excerpts[0]
-        return sentence_around(message, offset, offset).start == offset
+        return sentence_around(message, offset, offset)[0] == offset
 
     def walk(self) -> list[Step]:
         """Each token in the first message that has it."""
@@ -74,32 +76,37 @@ class Draft:
         return steps
 
 
-def draft_of(message: TokenisedMessage, positions: range, keep: range | None = None) -> Draft:
-    """Some of a message's tokens. Both ranges are positions in the message."""
-    start = positions.start
-    kept = None if keep is None else range(keep.start - start, keep.stop - start)
-    return Draft(message.keys[start : positions.stop], [Excerpt(0, len(positions), message, start)], [], kept)
+def draft_of(message: TokenisedMessage, start: int, stop: int) -> Draft:
+    """The tokens between two positions in a message."""
+    return Draft(message.keys[start:stop], [Excerpt(0, stop - start, message, start)], [])
 
 
-def sentence_around(message: TokenisedMessage, first: int, last: int) -> range:
-    """The positions of the sentence that holds these tokens, without the name that a message may open with."""
-    keys = message.keys
+def sentence_around(message: TokenisedMessage, first: int, last: int) -> tuple[int, int]:
+    """Where the sentence with these tokens starts and stops, leaving out the name that a message may open with."""
+    keys, final = message.keys, len(message.keys) - 1
+    start, stop = max(1, first - _REACH), min(final, last + _REACH)
     if message.store.tokeniser is not TEXT:
-        return range(1, len(keys) - 1)
-    start, end = first, last
-    while not _is_stop(keys[start - 1]) or _is_abbreviation_dot(keys, start - 1):
-        start -= 1
-    while not _is_stop(keys[end]) or _is_abbreviation_dot(keys, end):
-        end += 1
+        return start, stop
+    for at in [at for at, key in enumerate(keys[start:stop], start) if key[-1] in _STOPS]:
+        if at < first and _ends_a_sentence(keys, at):
+            start = at + 1
+        elif at >= last and _ends_a_sentence(keys, at):
+            stop = at + 1
+            break
     if start == 1 < first and keys[2] == ":":
         start = 2
-    while start < first and (shape_of(keys[start]) in (",", ";", "(", "emoji") or is_mention(keys[start])):
+    while start < first and not keys[start][0].isalnum() and _is_lead_in(keys[start]):
         start += 1
-    return range(start, min(end + 1, len(keys) - 1))
+    return start, stop
 
 
-def _is_abbreviation_dot(keys: Phrase, at: int) -> bool:
-    return keys[at] == "." and keys[at - 1] in _ABBREVIATIONS
+def _is_lead_in(key: str) -> bool:
+    return is_mention(key) or shape_of(key) in (",", ";", "(", "emoji")
+
+
+def _ends_a_sentence(keys: Phrase, at: int) -> bool:
+    """Given a token that ends like a stop. An ellipsis often stands within a sentence."""
+    return ".." not in keys[at] and not (keys[at] == "." and keys[at - 1] in _ABBREVIATIONS)
 
 
 def is_mention(key: str) -> bool:
@@ -134,7 +141,4 @@ def splice(head: Draft, head_at: int, tail: Draft, tail_at: int, score: float) -
     seams = [seam for seam in head.seams if seam.at < head_at]
     seams.append(Seam(head_at, before + after, score))
     seams += [seam._replace(at=seam.at + shift) for seam in tail.seams if seam.at > tail_at]
-    ends = [] if head.keep is None else [head.keep.start, head.keep.stop]
-    ends += [] if tail.keep is None else [tail.keep.start + shift, tail.keep.stop + shift]
-    keep = range(min(ends), max(ends)) if ends else None
-    return Draft(head.keys[:head_at] + tail.keys[tail_at:], excerpts, seams, keep)
+    return Draft(head.keys[:head_at] + tail.keys[tail_at:], excerpts, seams)

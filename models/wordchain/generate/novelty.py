@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
+from wordchain.bulk.batching import batched
 from wordchain.chain import Chain, TokenisedMessage, triples
 from wordchain.storage.index import Index
 from wordchain.storage.keys import OPENING_WORDS, opening_range, step_range, straddle_range
@@ -100,7 +101,8 @@ class Novelty:
         return any(_is_retold(line, words) for line in self._lines(store, seqs))
 
     def _lines(self, store: int, seqs: Iterable[int]) -> Iterator[TokenisedMessage]:
-        return filter(None, (self._chain.line(store, seq) for seq in seqs))
+        for some in batched(seqs, 20):
+            yield from self._chain.messages(store, some)
 
 
 def _is_spelled(word: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from wordchain.chain import Chain
-from wordchain.generate.composer import Composer, Sentence, Sources
+from wordchain.generate.composer import Composer, Sentence
 from wordchain.generate.drafts import Draft
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import most_telling, without_connectives
@@ -44,13 +44,11 @@ class _Poet:
     def __init__(self, composer: Composer) -> None:
         self._composer = composer
         goal = composer.goal(_LINE_LENGTH)
-        self._goal = replace(goal, length_weight=2 * goal.length_weight)
+        self._goal = replace(goal, length_cost=2 * goal.length_cost)
         self._endings: dict[str, list[Draft]] = defaultdict(list)  # Sentences, by the rhyme that they end on.
         for draft in random_sentences(composer.chain, _ENDINGS, composer.rng):
             if draft.length >= 3 and (rhyme := self._rhyme_of(draft.keys)):
-                self._endings[rhyme].append(
-                    replace(draft, keep=range(draft.words_before.index(draft.length) - 1, len(draft.keys) + 1))
-                )
+                self._endings[rhyme].append(draft)
         self._used_words: set[str] = set()
 
     def couplet(self, seeds: list[Phrase], size: int, *, opens: bool) -> list[Sentence]:
@@ -94,10 +92,16 @@ class _Poet:
     def _ending_like(self, drafts: list[Draft]) -> Sentence | None:
         """A line with the end of one of these sentences."""
         unused = [draft for draft in drafts if _last_word(draft.keys) not in self._used_words]
-        rng = self._composer.rng
-        sources: Sources = lambda goal: rng.sample(unused, min(len(unused), 12))  # noqa: E731
-        lines = (self._composer.search(sources, goal, rounds=4) for goal in self._goals())
-        return next(filter(None, lines), None) if unused else None
+        words = {_last_word(draft.keys) for draft in unused}
+
+        def sources() -> list[Draft]:
+            return self._composer.rng.sample(unused, min(len(unused), 12))
+
+        def ends_well(draft: Draft) -> bool:
+            return _last_word(draft.keys) in words
+
+        lines = (self._composer.search(sources, replace(it, ends_well=ends_well), rounds=4) for it in self._goals())
+        return next(filter(None, lines), None)
 
     def _goals(self) -> list[Goal]:
         return [replace(self._goal, order=order) for order in range(self._goal.order, 0, -1)]

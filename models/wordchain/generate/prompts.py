@@ -78,15 +78,19 @@ def without_connectives(terms: list[Term]) -> list[Term]:
     return [term for term in terms if english_class_of(term.keys[0]) not in ("a", "the", "and")] or terms
 
 
+def is_filler(term: Term) -> bool:
+    """Whether it says nothing about a subject."""
+    return is_function_word(term.keys[0]) or shape_of(term.keys[0]) in ("number", "code", "emoji")
+
+
 def by_interest(chain: Chain, terms: list[Term]) -> list[Term]:
-    """The terms that say most about the subject come first: the rare and the long, but not numbers or names."""
+    """The terms that say most about the subject come first: the rare and the long."""
 
     def dullness(term: Term) -> tuple[bool, float]:
         frequency = chain.frequency(term.keys)
         if frequency == 1:
             frequency = 4  # A word seen only once is often a typo.
-        is_filler = is_function_word(term.keys[0]) or shape_of(term.keys[0]) in ("number", "code", "emoji")
-        return is_filler, frequency / min(len(term.typed), 6) ** 2
+        return is_filler(term), frequency / min(len(term.typed), 6) ** 2
 
     return sorted(terms, key=dullness)
 

@@ -16,6 +16,7 @@ from wordchain.generate.prompts import (
     Prompt,
     Term,
     by_interest,
+    is_filler,
     is_unspaced,
     merged,
     read_prompt,
@@ -70,11 +71,8 @@ class Reply:
         return self.text or ""
 
 
-def reply(
-    chain: Chain, text: str, rng: Random, options: Options = DEFAULTS, *, order: int = 0, most_seeds: int = 0
-) -> Reply:
+def reply(chain: Chain, text: str, rng: Random, options: Options = DEFAULTS) -> Reply:
     """A new sentence with the words of a list in it, or on the subject of a sentence."""
-    options = replace(options, order=order or options.order, is_conversation=options.is_conversation or most_seeds > 0)
     prompt, corrected = read_seeds(chain, text, options)
     composer = Composer(chain, prompt, options, rng)
     sentence = _compose(composer, prompt) if composer.sample.sentences else None
@@ -181,7 +179,8 @@ def _apart(composer: Composer, groups: list[list[Phrase]], order: int) -> Senten
 
 def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence | None:
     """An answer that has the prompt's most telling word, and others if they fit."""
-    telling = [term.keys for term in by_interest(composer.chain, prompt.known)[:_TELLING]]
+    terms = by_interest(composer.chain, prompt.known)[:_TELLING]
+    telling = [term.keys for term in terms if not is_filler(term)] or [term.keys for term in terms]
     words = tuple(filter(is_word, prompt.phrase))
     echoes = set(triples(words)).difference(*map(triples, telling))
     hints = {hint for word in words for hint in _HINTS.get(word, ())}
@@ -252,12 +251,3 @@ def _better(one: Sentence | None, other: Sentence | None) -> Sentence | None:
 
 def _sentence_of(walk: Walk, order: int) -> Sentence:
     return Sentence(forms_of(walk), order, list(dict.fromkeys(message for message, _ in walk)))
-
-
-POEM_LINES = 6
-
-
-def poem(chain: Chain, text: str, rng: Random, *, lines: int = POEM_LINES, order: int = 2) -> Reply:
-    from wordchain.generate import poems
-
-    return poems.poem(chain, text, rng, Options(order), lines)

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from random import Random
 
-from wordchain.chain import START, Chain, TokenisedMessage
+from wordchain.chain import START, Chain, Step, TokenisedMessage
 from wordchain.generate.drafts import Draft, draft_of, sentence_around
 from wordchain.generate.word_classes import is_english
 from wordchain.message import Author
@@ -15,38 +15,37 @@ _RECENT_SOURCES = 120
 
 
 def sentences_with(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list[Draft]:
-    """Up to `size` random sentences that hold the phrase, each marked to keep it."""
-    steps = chain.sample(phrase, size, rng) or filter(None, [chain.draw(phrase, rng)])
+    """Up to `size` random sentences that hold the phrase."""
     return [
-        draft_of(message, sentence_around(message, at, at + len(phrase) - 1), range(at, at + len(phrase)))
-        for message, at in steps
+        draft_of(message, *sentence_around(message, at, at + len(phrase) - 1))
+        for message, at in _occurrences(chain, phrase, size, rng)
     ]
 
 
 def sentences_starting(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list[Draft]:
-    """Sentences from the phrase on, each marked to keep its start. Some of them began a message, if any did."""
+    """Sentences from the phrase on. Some of them began a message, if any did."""
     opening = [(message, 1) for message, _ in chain.sample((*START, *phrase), size, rng)]
-    steps = opening + chain.sample(phrase, size, rng) or filter(None, [chain.draw(phrase, rng)])
     return [
-        draft_of(
-            message, range(at, sentence_around(message, at, at + len(phrase) - 1).stop), range(at - 1, at + len(phrase))
-        )
-        for message, at in steps
+        draft_of(message, at, sentence_around(message, at, at + len(phrase) - 1)[1])
+        for message, at in opening + _occurrences(chain, phrase, size, rng)
     ]
 
 
 def random_sentences(chain: Chain, size: int, rng: Random) -> list[Draft]:
-    return [_random_sentence(message, rng) for message, _ in chain.sample(START, size, rng)]
+    return [_random_sentence(message, rng) for message, _ in _occurrences(chain, START, size, rng)]
+
+
+def _occurrences(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list[Step]:
+    """At least one, if the chain knows the phrase."""
+    return chain.sample(phrase, size, rng) or list(filter(None, [chain.draw(phrase, rng)]))
 
 
 def _random_sentence(message: TokenisedMessage, rng: Random) -> Draft:
-    last = sentence_around(message, *[len(message.keys) - 2] * 2)
-    if last.start <= 1:
-        return draft_of(message, last)
-    sentences = [last]
-    while sentences[-1].start > 3:  # Before that there is at most a name or a greeting.
-        sentences.append(sentence_around(message, *[sentences[-1].start - 1] * 2))
-    return draft_of(message, rng.choice(sentences))
+    last = len(message.keys) - 2
+    sentences = [sentence_around(message, last, last)]
+    while (start := sentences[-1][0]) > 3:  # Before that there is at most a name or a greeting.
+        sentences.append(sentence_around(message, start - 1, start - 1))
+    return draft_of(message, *rng.choice(sentences))
 
 
 def _speaker(message: TokenisedMessage) -> Author:
@@ -58,18 +57,15 @@ class AuthorSample:
     """A sentence from each of a few authors. It shows how the channel talks, and whether someone is flooding it."""
 
     def __init__(self, chain: Chain, rng: Random) -> None:
-        drawn: list[TokenisedMessage] = []
-        counts: Counter[Author] = Counter()
-        while len(counts) < _AUTHORS and len(drawn) < _MOST_DRAWS and (step := chain.draw(START, rng)):
-            drawn.append(step[0])
-            counts[_speaker(step[0])] += 1
-            if len(drawn) == _MOST_DRAWS // 2 and len(counts) < 3 and len(set(drawn)) == len(drawn):
-                break  # It is one or two people talking, which is no flood.
+        drawn = [message for message, _ in _occurrences(chain, START, _AUTHORS + 2, rng)]
+        if len(set(map(_speaker, drawn))) < _AUTHORS - 1:
+            drawn = [message for message, _ in _occurrences(chain, START, _MOST_DRAWS, rng)]
+        counts = Counter(map(_speaker, drawn))
         self._flooders: set[Author] = set()
-        if len(counts) >= 3:
+        if len(counts) >= 3:  # One or two people talking are no flood.
             self._flooders = {speaker for speaker, count in counts.items() if count > max(4, len(drawn) / 2)}
             drawn = list({_speaker(message): message for message in drawn}.values())
-        self.sentences = [_random_sentence(message, rng) for message in list(dict.fromkeys(drawn))[:_AUTHORS]]
+        self.sentences = [_random_sentence(message, rng) for message in drawn[:_AUTHORS]]
         self.is_english = is_english(key for message in drawn for key in message.keys[:30])
 
     def is_flood(self, message: TokenisedMessage) -> bool:

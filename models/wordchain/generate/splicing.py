@@ -1,38 +1,45 @@
 """The search for a good splice.
 
-Each round cuts a few sentences where a seam looks promising, finds others that have the same tokens there, and scores
-the splices. One that still quotes too much is cut again in a later round. The work is counted in rounds, never in time,
-so the same random seed always gives the same result.
+Each round picks promising cuts in the sentences that hold the seeds, reads other sentences that have the same tokens
+there, and scores every splice among them all. One that still quotes too much is spliced again in a later round. The
+work is counted in rounds, never in time, so the same random seed always gives the same result.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from heapq import heappop, heappush, nlargest
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
 from itertools import count
-from math import inf, log
-from operator import itemgetter
+from math import inf
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from wordchain.chain import Chain, TokenisedMessage
-from wordchain.generate.drafts import Draft, draft_of, sentence_around, splice
-from wordchain.generate.novelty import allowance
-from wordchain.generate.scoring import Cut, Parse, Scorer, cut_at
-from wordchain.text.tokens import Phrase, positions
-
-CUTS, PARTNERS, KEPT = 4, 12, 5
-"""In a round: the cuts that are tried, the sentences that are read for each, and the splices that are kept."""
+from wordchain.generate.cuts import Cuts, Flags, Numbers
+from wordchain.generate.drafts import Draft, splice
+from wordchain.generate.novelty import LONGEST_RUN, allowance
+from wordchain.generate.sampling import sentences_with
+from wordchain.generate.scoring import Scorer, Scores
+from wordchain.text.tokens import EDGE, Phrase
 
 ROUNDS = 10
-_GOOD_ENOUGH, _BAR_DROP = 2.2, 0.12  # The score that ends the search, and how much less does after each round.
-_JOINS = 120  # Pairs that are scored when two lists of sentences are joined.
-_MOST_CHARACTERS = 400_000  # Read for one reply. Only very long messages come near it.
 
-# What a fault takes off the score, which is in log-odds.
-_EXCESS_COST = 0.7  # For each word beyond what the rule on quoting or a limit allows.
-_EXTRA_SEAM_COST = 1.2
-_NOISE = 0.5  # Added at random to a cut's promise, so that the same ones are not always tried.
+_GOOD_ENOUGH, _BAR_DROP = 1.9, 0.08  # The score that ends the search, and how much less does after each round.
+_MOST_WORK = 500_000  # See Chain.work.
+_MOST_SOURCES = 150
+
+# In one round:
+_MATCHES = 40  # Tails that are tried with one head.
+_SCORED = 250  # Splices whose seams are scored, of those with the best two halves.
+_FINISHED, _UNFINISHED = 4, 3  # Splices that are kept.
+
+# What a fault takes off a score, which is in log-odds.
+_EXCESS_COST = 0.8  # For each word beyond what the rule on quoting or a limit allows.
+_EXTRA_SEAM_COST = 1.5
+_NOISE = 0.5  # Added at random to a cut's promise, so that the same cuts are not always tried.
+
+_ALLOWANCES = np.array([allowance(length) for length in range(2 * LONGEST_RUN)])
 
 
 @dataclass(frozen=True)
@@ -43,17 +50,21 @@ class Goal:
     order: int = 2
     shortest: int = 1
     longest: float = inf
-    bonus: Callable[[Draft], float] = lambda draft: 0
+    seeds: Sequence[Phrase] = ()
+    """It has them all. One that begins with EDGE is its start."""
+    ends_well: Callable[[Draft], bool] | None = None
+    """It has the end of a draft that passes this."""
+    bonus: Callable[[Draft], float] | None = None
     min_rounds: int = 1
-    length_weight: float = 2.0  # What each unit of log(length / wanted length) costs.
+    length_cost: float = 1.6  # For each unit of log(length / wanted length).
 
-    def cost(self, length: int, longest_excerpt: int) -> float:
-        return self.length_weight * abs(log(max(1, length) / self.length)) + _EXCESS_COST * self.excess(
-            length, longest_excerpt
-        )
+    def cost(self, length: Any, excess: Any) -> Any:
+        return self.length_cost * abs(np.log(np.maximum(length, 1) / self.length)) + _EXCESS_COST * excess
 
-    def excess(self, length: int, longest_excerpt: int) -> float:
-        return max(0, longest_excerpt - allowance(length)) + max(0, self.shortest - length, length - self.longest)
+    def excess(self, length: Any, longest_excerpt: Any) -> Any:
+        """By how many words a splice quotes too much or breaks a limit. These two take numbers or arrays."""
+        beyond_limits = np.maximum(self.shortest - length, length - self.longest)
+        return np.maximum(longest_excerpt - _ALLOWANCES.take(length, mode="clip"), 0) + np.maximum(beyond_limits, 0)
 
 
 class Rated(NamedTuple):
@@ -61,65 +72,45 @@ class Rated(NamedTuple):
     draft: Draft
 
 
-class _Side(NamedTuple):
-    """The part of a draft that a splice would keep: its head, before a position, or its tail."""
+class _Halves(NamedTuple):
+    """Each cut's head, or each cut's tail."""
 
-    draft: Draft
-    parse: Parse
-    at: int
-    is_head: bool
-    score: float
-    length: int
-    longest_excerpt: int
-
-
-class _Splice(NamedTuple):
-    score: float
-    head: _Side
-    tail: _Side
-    seam_score: float
-
-    def draft(self) -> Draft:
-        return splice(self.head.draft, self.head.at, self.tail.draft, self.tail.at, self.seam_score)
+    score: Scores
+    words: Numbers
+    longest_excerpt: Numbers  # The most words that it has from one message, with those that the seam would share.
+    needs_met: Numbers  # A bit for each of the goal's seeds, and one for its ending.
+    is_usable: Flags
 
 
 class Splicer:
     def __init__(self, chain: Chain, scorer: Scorer, rng: Random, penalty: Callable[[TokenisedMessage], float]) -> None:
-        """`penalty` is what using a message takes off the score."""
+        """`penalty` is what using a message takes off a score."""
         self._chain, self._scorer, self._rng, self._penalty = chain, scorer, rng, penalty
-        self._tie_break = count()
 
     def best(
         self, sources: Callable[[], list[Draft]], goal: Goal, accept: Callable[[Draft], bool], rounds: int = ROUNDS
     ) -> Rated | None:
-        """The best splice that is accepted. Each round takes more drafts from `sources`."""
-        finished: list[tuple[float, int, Draft]] = []  # Both are heaps, with the best on top.
-        cuts: list[tuple[float, int, _Side]] = []
+        """The best splice that is accepted. Each round takes more sentences from `sources`."""
+        drafts: dict[Phrase, Draft] = {}  # What there is to build on.
+        finished: list[tuple[float, int, Draft]] = []  # A heap, with the best on top.
         seen: set[Phrase] = set()
-
-        def consider(drafts: list[Draft]) -> None:
-            for draft in drafts:
-                if draft.keys in seen:
-                    continue
-                seen.add(draft.keys)
-                parse, longest = self._scorer.parse(draft.keys), draft.longest_excerpt(0, len(draft.keys))
-                if draft.seams and not goal.excess(draft.length, longest):
-                    score = self._score(draft, parse) + goal.bonus(draft) - goal.cost(draft.length, longest)
-                    heappush(finished, (-score, next(self._tie_break), draft))
-                    if draft.length + 5 > goal.length:
-                        continue
-                for promise, side in self._cuts(draft, parse, goal):
-                    heappush(cuts, (-promise, next(self._tie_break), side))
-
+        tried: set[Phrase] = set()
+        tie_break = count()
         rounds += goal.shortest // 4
-        for round in range(1, rounds + 1):
-            consider(sources())
-            splices = nlargest(KEPT, self._try_cuts(cuts, goal), key=itemgetter(0))
-            consider([candidate.draft() for candidate in splices])
-            is_last = round == rounds or self._chain.characters_read > _MOST_CHARACTERS
-            if round < goal.min_rounds and not is_last:
-                continue
-            bar = -inf if is_last else _GOOD_ENOUGH - _BAR_DROP * (round - 1)
+        for number in range(1, rounds + 1):
+            if len(drafts) < _MOST_SOURCES:
+                drafts |= {draft.keys: draft for draft in sources()}
+            if not drafts:
+                return None
+            partners = {draft.keys: draft for draft in self._partners(list(drafts.values()), goal, tried)}
+            pool = list((partners | drafts).values())
+            for score, draft, is_finished in self._splices(pool, goal, seen, with_unfinished=number > 1):
+                if is_finished:
+                    heappush(finished, (-score, next(tie_break), draft))
+                if not is_finished or draft.length + 6 < goal.length:
+                    drafts[draft.keys] = draft
+            is_last = number == rounds or self._chain.work > _MOST_WORK
+            bar = -inf if is_last else inf if number < goal.min_rounds else _GOOD_ENOUGH - _BAR_DROP * (number - 1)
             while finished and -finished[0][0] >= bar:
                 score, _, draft = heappop(finished)
                 if accept(draft):
@@ -128,125 +119,153 @@ class Splicer:
                 break
         return None
 
-    def join(self, drafts: list[Draft], others: list[Draft], phrase: Phrase, goal: Goal) -> list[Draft]:
-        """Drafts that keep both the seeds of one of `drafts` and the phrase, which `others` hold.
-
-        One seam in a draft may share a token less than the order asks for, and second order at that is the least.
-        """
-        both = [_keeping(draft, phrase) for draft in drafts if positions(phrase, draft.keys)]
-        pairs = [*self._pairs(drafts, others, goal), *self._pairs(others, drafts, goal)]
-        promising = nlargest(_JOINS, pairs, key=itemgetter(0))
-        cuts = {id(side): cut_at(side.parse, side.at) for _, *sides in promising for side in sides}
-        splices = (self._splice(head, cuts[id(head)], tail, cuts[id(tail)], goal) for _, head, tail in promising)
-        return both + [candidate.draft() for candidate in nlargest(2 * KEPT, splices, key=itemgetter(0))]
-
-    def _score(self, draft: Draft, parse: Parse) -> float:
-        seams = sum([seam.score for seam in draft.seams]) - _EXTRA_SEAM_COST * (len(draft.seams) - 1)
-        return parse.score_before[-1] + seams - sum(map(self._penalty, draft.messages))
-
-    def _side(self, draft: Draft, parse: Parse, at: int, is_head: bool, order: int) -> _Side:
-        start, stop = (0, at) if is_head else (at, len(draft.keys))
-        score = parse.score_before[at] if is_head else parse.score_before[-1] - parse.score_before[at]
-        for seam in draft.seams:
-            if start < seam.at < stop:
-                score += seam.score - _EXTRA_SEAM_COST
-        for excerpt in draft.excerpts:
-            if excerpt.start < stop and excerpt.stop >= start:
-                score -= self._penalty(excerpt.message)
-        length = draft.words_before[stop] - draft.words_before[start]
-        return _Side(draft, parse, at, is_head, score, length, draft.longest_excerpt(max(0, start - order), stop))
-
-    def _sides(self, draft: Draft, parse: Parse, is_head: bool, order: int, most: int) -> Iterator[_Side]:
-        """The heads or the tails that keep the seeds, from the shortest, up to about `most` words."""
-        size, keep = len(draft.keys), draft.keep
-        if is_head:
-            places = range(order if keep is None else max(order, keep.stop), size + 1)
-        else:
-            places = range(size - 1 if keep is None else min(size, keep.start + order), order - 1, -1)
-            if keep is not None and keep.start < 0:
-                return
-        for number, at in enumerate(places[: 2 * most]):
-            side = self._side(draft, parse, at, is_head, order)
-            if side.length > most and number > 3:
-                return
-            yield side
-
-    def _cuts(self, draft: Draft, parse: Parse, goal: Goal) -> Iterator[tuple[float, _Side]]:
-        """Each place to cut the draft, with how promising it is."""
-        bonus, most = goal.bonus(draft), max(allowance(goal.length) + 1, goal.length - 3 if draft.seams else 0)
-        for is_head in (True, False):
-            for side in self._sides(draft, parse, is_head, goal.order, most):
-                own = side.length - goal.order if is_head else side.length  # The words that no partner has.
-                if own >= 1 or draft.keep is not None:
-                    promise = side.score + self._scorer.pivot_score(parse, side.at) - _least_cost(side, own, goal)
-                    yield promise + bonus + _NOISE * self._rng.random(), side
-
-    def _try_cuts(self, cuts: list[tuple[float, int, _Side]], goal: Goal) -> Iterator[_Splice]:
-        """Splice the most promising cuts with other sentences that have the same tokens there."""
-        tried = read = 0
-        while cuts and read < CUTS * PARTNERS and (tried := tried + 1) <= 3 * CUTS:
-            side = heappop(cuts)[2]
-            pivot = side.draft.keys[side.at - goal.order : side.at]
+    def _partners(self, drafts: list[Draft], goal: Goal, tried: set[Phrase]) -> list[Draft]:
+        """Sentences that have the same tokens as the drafts have at their most promising cuts."""
+        # With no seed any two partners can be spliced, so it pays to read many for a few cuts.
+        wanted, each = (64, 12) if goal.seeds or goal.ends_well else (44, 22)
+        partners: list[Draft] = []
+        lookups = wanted // 3
+        for pivot in self._promising_pivots(drafts, goal):
+            if pivot in tried:
+                continue
+            if self._chain.frequency(pivot) < 4 * each:  # Of a common one, another sample may do better.
+                tried.add(pivot)
             if self._chain.frequency(pivot) > 1:
-                steps = self._chain.sample(pivot, PARTNERS, self._rng)
-                read += len(steps)
-                yield from self._splices(side, steps, goal)
+                partners += sentences_with(self._chain, pivot, each, self._rng)
+            if len(partners) >= wanted - each // 2 or (lookups := lookups - 1) == 0:
+                break
+        return partners
 
-    def _splices(self, side: _Side, steps: list[tuple[TokenisedMessage, int]], goal: Goal) -> Iterator[_Splice]:
-        fitting = []
-        for message, first in steps:
-            sentence = sentence_around(message, first, first + goal.order - 1)
-            at = first + goal.order - sentence.start
-            added = len(sentence) - at if side.is_head else at  # In tokens, which are quicker to count than words.
-            if added <= 2 * allowance(goal.length) + 10 and message is not side.draft.excerpts[0].message:
-                longest = max(side.longest_excerpt, added + goal.order if side.is_head else added)
-                fitting.append((-goal.cost(side.length + added, longest), message, sentence, at))
-        cut = cut_at(side.parse, side.at)
-        for _, message, sentence, at in nlargest(PARTNERS // 2, fitting, key=itemgetter(0)):
-            draft = draft_of(message, sentence)
-            other = self._side(draft, self._scorer.parse(draft.keys), at, not side.is_head, goal.order)
-            other_cut = cut_at(other.parse, at)
-            if side.is_head:
-                yield self._splice(side, cut, other, other_cut, goal)
-            else:
-                yield self._splice(other, other_cut, side, cut, goal)
+    def _promising_pivots(self, drafts: list[Draft], goal: Goal) -> Iterator[Phrase]:
+        """The tokens before each cut that has a half with all the seeds, best first."""
+        cuts = Cuts(drafts, self._scorer.class_of)
+        noise = np.array([self._rng.random() for _ in drafts])[cuts.owner] + (cuts.hashes[:-1] * self._rng.random()) % 1
+        seam_scores = self._scorer.seam_scores(cuts, cuts.numbers, cuts.numbers)  # As with a perfect partner.
+        promise = np.full(len(cuts.numbers), -inf)
+        for halves, shared in zip(self._halves(cuts, goal), (goal.order, 0), strict=True):
+            own = halves.words - shared
+            # The nearest length at which neither this half nor its partner's would quote too much.
+            least = np.maximum(halves.longest_excerpt * 10 // 7 + 1, halves.words + 1)
+            length = np.maximum(np.minimum(goal.length, np.maximum(own * 10 // 3, own + 3)), least)
+            excess = goal.excess(length, np.maximum(halves.longest_excerpt, length - own))
+            is_fit = halves.is_usable & (halves.needs_met == _all_needs(goal)) & (cuts.position >= goal.order)
+            promise = np.maximum(promise, np.where(is_fit, halves.score - goal.cost(length, excess), -inf))
+        promise += seam_scores + _NOISE * noise
+        seen = set()
+        for cut in (-promise).argsort()[: np.isfinite(promise).sum()].tolist():
+            at = cuts.position[cut]
+            if (pivot := drafts[cuts.owner[cut]].keys[at - goal.order : at]) not in seen:
+                seen.add(pivot)
+                yield pivot
 
-    def _splice(self, head: _Side, head_cut: Cut, tail: _Side, tail_cut: Cut, goal: Goal) -> _Splice:
-        seam_score = self._scorer.seam_score(head_cut, tail_cut)
-        return _Splice(_joint_score(head, tail, goal) + seam_score, head, tail, seam_score)
+    def _splices(
+        self, drafts: list[Draft], goal: Goal, seen: set[Phrase], *, with_unfinished: bool
+    ) -> Iterator[tuple[float, Draft, bool]]:
+        """The best few that are not among those seen, each with its score and whether it keeps every rule."""
+        cuts = Cuts(drafts, self._scorer.class_of)
+        head, tail = self._halves(cuts, goal)
+        heads, tails = _matching_cuts(cuts, head, tail, goal)
+        length = head.words[heads] + tail.words[tails]
+        before_pivot = cuts.hashes[cuts.back(goal.order)]
+        tail_excerpt = tail.longest_excerpt[tails - (before_pivot[heads] == before_pivot[tails])]
+        excess = goal.excess(length, np.maximum(head.longest_excerpt[heads], tail_excerpt))
+        scores = head.score[heads] + tail.score[tails] - goal.cost(length, excess)
+        for is_finished, keep in [(True, _FINISHED), (False, _UNFINISHED)][: 1 + with_unfinished]:
+            chosen = ((excess == 0) == is_finished).nonzero()[0]
+            if len(chosen) > _SCORED:
+                chosen = chosen[(-scores[chosen]).argpartition(_SCORED)[:_SCORED]]
+            seam_scores = self._scorer.seam_scores(cuts, heads[chosen], tails[chosen])
+            totals = scores[chosen] + seam_scores
+            for rank in (-totals).argsort()[: 12 * keep].tolist():
+                sides = [
+                    (drafts[cuts.owner[cut]], int(cuts.position[cut]))
+                    for cut in (heads[chosen[rank]], tails[chosen[rank]])
+                ]
+                draft = splice(*sides[0], *sides[1], float(seam_scores[rank]))
+                if draft.keys in seen or sum(seam.shared < goal.order for seam in draft.seams) > 1:
+                    continue
+                seen.add(draft.keys)
+                if is_finished and draft.longest_excerpt() > allowance(draft.length):
+                    continue  # The two sentences share more than the tokens that they were matched on.
+                score = float(totals[rank])
+                if goal.bonus:  # So far it has had the average of the two sentences' own.
+                    score += goal.bonus(draft) - sum(goal.bonus(side) for side, _ in sides) / 2
+                yield score, draft, is_finished
+                if (keep := keep - 1) == 0:
+                    break
 
-    def _pairs(self, heads: list[Draft], tails: list[Draft], goal: Goal) -> Iterator[tuple[float, _Side, _Side]]:
-        """Heads and tails that meet at the same tokens, with how promising each pair is."""
-        order, most = max(1, goal.order - 1), allowance(goal.length) + 3
-        by_pivot: dict[Phrase, list[_Side]] = defaultdict(list)
-        for draft in tails:
-            for tail in self._sides(draft, self._scorer.parse(draft.keys), False, order, most):
-                by_pivot[draft.keys[tail.at - order : tail.at]].append(tail)
-        for draft in heads:
-            for head in self._sides(draft, self._scorer.parse(draft.keys), True, order, most):
-                for tail in by_pivot.get(draft.keys[head.at - order : head.at], ())[:PARTNERS]:
-                    shares_more = min(head.at, tail.at) > order and (
-                        draft.keys[head.at - order - 1] == tail.draft.keys[tail.at - order - 1]
-                    )
-                    if shares_more or min(draft.order, tail.draft.order) >= goal.order:
-                        promise = _joint_score(head, tail, goal) + self._scorer.pivot_score(head.parse, head.at)
-                        yield promise + shares_more, head, tail
+    def _halves(self, cuts: Cuts, goal: Goal) -> tuple[_Halves, _Halves]:
+        """The heads and the tails."""
+        token_scores, pivot_start = self._scorer.token_scores(cuts), cuts.back(goal.order)
+        head_excerpt, tail_excerpt = cuts.head_words.copy(), cuts.tail_words[pivot_start]
+        adjustments = []
+        for draft, start in zip(cuts.drafts, cuts.edges.tolist(), strict=False):
+            penalty = sum([self._penalty(excerpt.message) for excerpt in draft.excerpts])
+            adjustments.append(goal.bonus(draft) / 2 - penalty if goal.bonus else -penalty)
+            for seam in draft.seams:
+                token_scores[start + seam.at + 1] += min(seam.score - _EXTRA_SEAM_COST, 0)
+            for at in range(len(draft.keys) + 1) if draft.seams else ():
+                head_excerpt[start + at] = draft.longest_excerpt(0, at)
+                tail_excerpt[start + at] = draft.longest_excerpt(max(0, at - goal.order))
+        adjustment = np.array(adjustments)[cuts.owner]
+        head_score, tail_score = cuts.sums(token_scores)
+        head_needs, tail_needs = _needs_met(cuts, goal)
+        most = max(goal.length, LONGEST_RUN) + 8
+        return (
+            _Halves(head_score + adjustment, cuts.head_words, head_excerpt, head_needs, head_excerpt <= most),
+            _Halves(tail_score + adjustment, cuts.tail_words, tail_excerpt, tail_needs, tail_excerpt <= most),
+        )
 
 
-def _joint_score(head: _Side, tail: _Side, goal: Goal) -> float:
-    cost = goal.cost(head.length + tail.length, max(head.longest_excerpt, tail.longest_excerpt))
-    return head.score + tail.score - cost
+def _all_needs(goal: Goal) -> int:
+    return (1 << len(goal.seeds) + (goal.ends_well is not None)) - 1
 
 
-def _least_cost(side: _Side, own: int, goal: Goal) -> float:
-    """What a side would cost with a partner of just the right length."""
-    shortest = side.longest_excerpt * 10 // 7 + 1  # At which the side stays within the rule on quoting.
-    length = max(goal.length, shortest, side.length + 2)
-    length = min(length, max(own * 10 // 3, own + 3, shortest))  # Beyond that, the partner would not.
-    return goal.cost(length, max(side.longest_excerpt, length - own))
+def _needs_met(cuts: Cuts, goal: Goal) -> tuple[Numbers, Numbers]:
+    """By each head, and by each tail together with the tokens that it would share."""
+    heads, tails = np.zeros((2, len(cuts.numbers)), np.intp)
+    for bit, seed in enumerate(goal.seeds):
+        in_head, in_tail = cuts.sums(cuts.ends_of(seed))
+        heads |= (in_head > 0) << bit
+        if seed[0] != EDGE:
+            # The seed must end after this cut, if it is to start within the pivot or later.
+            cut = (cuts.numbers + len(seed) - 1 - goal.order).clip(cuts.start, cuts.end - 1)
+            tails |= (in_tail[cut] > 0) << bit
+    if goal.ends_well:
+        ends_well = np.array([goal.ends_well(draft) for draft in cuts.drafts])
+        tails |= (ends_well[cuts.owner] & (cuts.tail_words[cuts.back(goal.order)] > 0)) << len(goal.seeds)
+    return heads, tails
 
 
-def _keeping(draft: Draft, phrase: Phrase) -> Draft:
-    at = positions(phrase, draft.keys)[0]
-    keep = draft.keep or range(at, at + len(phrase))
-    return replace(draft, keep=range(min(keep.start, at), max(keep.stop, at + len(phrase))))
+def _matching_cuts(cuts: Cuts, head: _Halves, tail: _Halves, goal: Goal) -> tuple[Numbers, Numbers]:
+    """Pairs of a head and another draft's tail that share a pivot and together meet the goal's needs.
+
+    A seam between two seeds may share one token fewer than the order.
+    """
+    every, pairs = _all_needs(goal), []
+    every_seed = (1 << len(goal.seeds)) - 1
+    for needs in range(every_seed + 1):
+        is_between_seeds = 0 < needs < every_seed
+        size = max(1, goal.order - is_between_seeds)
+        is_inside, is_head = cuts.position >= size, head.is_usable & (head.needs_met == needs)
+        is_tail = tail.is_usable & (tail.needs_met | needs == every)
+        if size < goal.order:  # What it would share with a full pivot does not count.
+            is_tail &= tail.needs_met[np.minimum(cuts.numbers + 1, cuts.end - 1)] | needs == every
+        heads, tails = (is_head & is_inside).nonzero()[0], (is_tail & is_inside).nonzero()[0]
+        pivots = cuts.pivots(size)
+        left, right = _equal_pairs(pivots[heads], pivots[tails])
+        pairs.append((heads[left], tails[right]))
+    heads, tails = map(np.concatenate, zip(*pairs, strict=True))
+    # Where the two go on alike, the next pair of cuts gives the same splice.
+    differ = (cuts.hashes[heads + 1] != cuts.hashes[tails + 1]) & (cuts.owner[heads] != cuts.owner[tails])
+    return heads[differ], tails[differ]
+
+
+def _equal_pairs(left: Numbers, right: Numbers) -> tuple[Numbers, Numbers]:
+    """The indices of equal values, with a limited number of matches for each on the left."""
+    order = right.argsort(kind="stable")
+    ordered = right[order]
+    first = ordered.searchsorted(left)
+    counts = np.minimum(ordered.searchsorted(left, "right") - first, _MATCHES)
+    lefts = np.arange(len(left)).repeat(counts)
+    return lefts, order[np.arange(len(lefts)) + (first - counts.cumsum() + counts)[lefts]]

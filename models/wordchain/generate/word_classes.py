@@ -1,8 +1,9 @@
 """Rough parts of speech, from short lists and from spelling. They tell where two sentences are built alike."""
 
+import re
 from collections.abc import Iterable
 
-from wordchain.text.tokens import Memo, Phrase, is_word
+from wordchain.text.tokens import EDGE, Memo, Phrase, is_word
 
 _ENGLISH_WORDS = {
     "a": "a an another",
@@ -46,6 +47,7 @@ _ENGLISH_WORDS = {
 _ENGLISH = {word: name for name, words in _ENGLISH_WORDS.items() for word in words.split()}
 _ENGLISH_ENDINGS = "ing", "ed", "ly", "s"
 
+_CODE = re.compile(r"[\d./_]")
 _MARKS = {
     ".": ".。۔।",
     "?": "?？؟",
@@ -55,16 +57,22 @@ _MARKS = {
     "(": "()[]{}\"'“”‘’«»「」『』（）《》*_`",
 }
 
-START, END = "start", "end"
-BREAKS = frozenset({START, END, ".", "?", "!", ",", ";", "emoji"})
+_SHAPES = "edge", "symbol", "number", "code", "emoji", "short", "word", "long", "very long"
+CLASSES = [*"0123456789", *_SHAPES, *_MARKS, *_ENGLISH_WORDS, *(f"-{ending}" for ending in _ENGLISH_ENDINGS)]
+"""A class's number is its index here. The digits come first, so that a small count can be used as a class too."""
+_NUMBERS = {name: number for number, name in enumerate(CLASSES)}
+
+BREAKS = frozenset({"edge", ".", "?", "!", ",", ";", "emoji"})
 """The classes that stand between clauses."""
 CONJUNCTIONS = frozenset({"and", "but", "if", "because", "what", "how", "that"})
 VERBS = frozenset({"it's", "i'll", "is", "are", "can", "do", "don't", "have", "think", "want", "get", "-ed"})
 SUBJECTS = frozenset({"i", "you", "it", "it's", "i'll"})
 
 
-def _shape(key: str) -> str:
+def shape_of(key: str) -> str:
     """The class of a token in any language. Short words are mostly the grammatical ones."""
+    if key == EDGE:
+        return "edge"
     if not is_word(key):
         if ".." in key:
             return ";"
@@ -73,21 +81,23 @@ def _shape(key: str) -> str:
         return "number"
     if not key[0].isalnum():
         return "code" if key[0] in "/-~@#$" or key.startswith(("<@", "<#")) else "emoji"
-    if any(character.isdecimal() or character in "./_" for character in key):
+    if _CODE.search(key):
         return "code"
-    return "short" if len(key) <= 3 else "word" if len(key) <= 5 else "long"
+    if len(key) <= 5:
+        return "short" if len(key) <= 3 else "word"
+    return "long" if len(key) <= 8 else "very long"
 
 
-def _english_class(key: str) -> str:
+def english_class_of(key: str) -> str:
     if key in _ENGLISH:
         return _ENGLISH[key]
-    if (shape := _shape(key)) not in ("word", "long"):
+    if (shape := shape_of(key)) not in ("word", "long", "very long"):
         return shape
-    return next((f"-{ending}" for ending in _ENGLISH_ENDINGS if key.endswith(ending)), "word")
+    return next((f"-{ending}" for ending in _ENGLISH_ENDINGS if key.endswith(ending)), shape)
 
 
-shape_of = Memo(_shape, 20_000).__getitem__
-english_class_of = Memo(_english_class, 20_000).__getitem__
+english_class_number = Memo[str, int](lambda key: _NUMBERS[english_class_of(key)], 30_000).__getitem__
+shape_number = Memo[str, int](lambda key: _NUMBERS[shape_of(key)], 30_000).__getitem__
 
 
 def is_function_word(key: str) -> bool:
@@ -106,7 +116,8 @@ def is_question(keys: Phrase) -> bool:
     classes = list(map(english_class_of, keys))
     if "?" in classes:
         return True
-    first, second = [*(name for name in classes if name not in BREAKS and name not in ("yeah", "but")), END, END][:2]
+    significant = [name for name in classes if name not in BREAKS and name not in ("yeah", "but")]
+    first, second = [*significant, "edge", "edge"][:2]
     if first in ("what", "how"):
         return second not in SUBJECTS and second != "a"
     is_auxiliary = first in ("is", "are", "can", "do") or (first, second) == ("have", "you")
