@@ -159,3 +159,24 @@ async def test_a_channel_that_was_reopened_during_one_downtime_is_followed_throu
     async with scene.downtime():
         scene.send("missed")
     assert scene.stored() == [*TEXTS[:3], "missed"]
+
+
+async def test_catching_up_ends_in_a_channel_that_never_falls_silent(scene, fake):
+    async def keep_talking(line, response):
+        if "after=" in line:
+            scene.send("still talking")
+        return response
+
+    await scene.chat(3)
+    async with scene.downtime():
+        scene.fill(TEXTS[3:150])
+        fake.intercept = keep_talking
+    assert scene.stored()[:150] == TEXTS[:150] and len([line for line in fake.requests if "after=" in line]) == 2
+
+
+async def test_an_empty_page_does_not_end_catching_up(scene, fake):
+    await scene.chat(3)
+    async with scene.downtime():
+        scene.fill(TEXTS[3:6])
+        fake.page_sizes = iter([0] * 5)
+    await until(lambda: scene.stored() == TEXTS[:6])

@@ -116,7 +116,7 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
     with store.reading():
         chain = Chain([store])
         for pair in [("the", "end"), ("", "the"), ("end", ""), *rng.sample(sorted(pairs), 200)]:
-            assert sum(len(seqs) for _, seqs in chain.occurrences(pair)) == pairs[pair]
+            assert sum(len(seqs) for seqs in chain.postings(pair)[0].blocks()) == pairs[pair]
 
 
 def test_words_with_the_same_hash_stay_apart(model):
@@ -211,7 +211,7 @@ def test_a_search_finds_each_occurrence_once(store):
         store.learn([Columns.of([Message(f"a b c d {n % 3} e" if n % 2 else "b c d 1") for n in range(6000)])])
     with store.reading():
         for phrase, count in [("b c", 6000), ("a", 3000), ("a b c d 1", 1000), ("a b c d 1 f", 0)]:
-            seqs = [line.seq for line in Chain([store]).lines(tuple(phrase.split()), Random(0))]
+            seqs = [found.seq for found in Chain([store]).messages_with(tuple(phrase.split()), Random(0))]
             assert len(seqs) == len(set(seqs)) == count
 
 

@@ -152,9 +152,8 @@ class Follower:
     async def _fill_in(self, channel: GuildChannel, after: int) -> None:
         reader = Reader(self._client, self._service, channel)
         async for place in self._client.with_threads(channel, since=discord.utils.snowflake_time(after)):
-            if _last_message_id(place) > after:
-                with suppress(discord.NotFound):  # Deleted since it was listed.
-                    await reader.fill_in(thread_of(place), after)
+            with suppress(discord.NotFound):  # Deleted since it was listed.
+                await reader.fill_in(thread_of(place), after, _last_message_id(place))
 
     def _channel(self, server: int, channel: int) -> GuildChannel | None:
         guild = self._membership.guild(server)

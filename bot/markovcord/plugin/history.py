@@ -148,9 +148,14 @@ class Reader:
         self.path = service.folder.store(self._server, channel.id)
         self.confirmed = service.confirmations.of(self._server, channel.id)
 
-    async def fill_in(self, thread: int | None, after: int) -> None:
-        """Read all that was said after an id. Opt-outs are honoured anywhere, and chat is learned where it would be."""
-        while (page := await self._fetch(thread, after=after)).ids:
+    async def fill_in(self, thread: int | None, after: int, last: int) -> None:
+        """Read what was said between two ids. Opt-outs are honoured anywhere, and chat is learned where it would be."""
+        while after < last:
+            page = await self._fetch(thread, after=after)
+            if not page.ids:
+                if await self._client.message(self._server, thread or self._channel.id, last):
+                    raise ConnectionError("Discord left out part of the history")
+                return
             for command in page.opt_outs:
                 await erasure.honour_missed_opt_out(self._service, self._server, command)
             if self.path.exists() and self._may_learn():
