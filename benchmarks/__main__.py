@@ -26,6 +26,7 @@ PARTS = {
     "floods": ("live.floods", []),
     "channels": ("live.many_channels", []),
     "training": ("training.report", [1_000_000]),
+    "blocking": ("blocking.report", []),
     "quality": ("quality.report", [200_000]),
 }
 

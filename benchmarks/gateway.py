@@ -70,7 +70,7 @@ async def _commands(corpus: Corpus, size: int) -> list[tuple[str, ...]]:
             fake.send(past, record["content"], announce=False)
         async with running_bot(corpus, fake) as pid:
             await send(corpus, fake, others, 1000, pace=200)  # The pool and the memos fill, as they do in time.
-            for words in corpus.prompts(size, 1, 500):
+            for words in corpus.prompts(size, 1, 100):
                 await ask(fake, channel, f"markov {words[0]}")
             for player in PLAYERS:
                 await ask(fake, channel, "chain mimic on", author=player)

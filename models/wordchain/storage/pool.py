@@ -85,12 +85,11 @@ class Pool:
 
     async def release(self, path: Path | None = None) -> None:
         """Close every connection to one store or, without a path, the idle ones whose files are gone."""
+        close_idle = self._connections.close_idle
         if path is None:
-            await asyncio.to_thread(self._connections.close_idle, lambda idle: not idle.is_current())
+            await asyncio.to_thread(close_idle, lambda idle: not idle.is_current())
         else:
-            await self._run(
-                self._turn_alone(path), path, lambda: self._connections.close_idle(lambda c: c.path == path)
-            )
+            await self._run(self._turn_alone(path), path, lambda: close_idle(lambda idle: idle.path == path))
 
     async def close(self) -> None:
         self._is_closed = True

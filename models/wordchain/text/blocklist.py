@@ -202,7 +202,8 @@ def _sketch(text: str) -> str:
     """ASCII that has every word of every reading between spaces, with the letters that leetspeak confuses made one."""
     in_ascii = _in_ascii(text)
     if _AMBIGUOUS_SIGN.search(in_ascii):
-        in_ascii = _in_ascii(" ".join(_readings(text)))
+        ambiguous = " ".join([chunk for chunk in text.split() if _AMBIGUOUS_SIGN.search(_in_ascii(chunk))])
+        in_ascii = " ".join([in_ascii, *map(_in_ascii, _readings(ambiguous))])
     return f" {in_ascii} ".encode().translate(_SKETCH).decode()
 
 
