@@ -19,7 +19,7 @@ async def fake(monkeypatch):
     async with FakeDiscord() as fake:
         shim.point_at(fake.port, monkeypatch.setattr)
         yield fake
-    assert not fake.unhandled and not fake.deprecated
+    assert not fake.unhandled and not fake.deprecated and not fake.unanswered()
     for post in fake.posts:
         if not post.is_edit or "content" in post.payload:
             assert post.payload["allowed_mentions"] in ({"parse": []}, {"parse": [], "replied_user": False})

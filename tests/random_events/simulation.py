@@ -3,20 +3,22 @@
 import asyncio
 import json
 import re
+import shutil
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from random import Random
 
-from tests.bot.harness import MEMBERS, exported, stored
-from tests.loopback import BOT_ID, OWNER_ID, ChannelType, FakeDiscord, Permission, overwrite, payloads
+from tests.bot.harness import MEMBERS, exported, locked, stored
+from tests.loopback import BOT_ID, OWNER_ID, ChannelType, FakeDiscord, Permission, Post, overwrite, payloads
 from tests.random_events.model import READ, Channel, Event, Message, Model, Server, Text
 from tests.random_events.process import BotProcess
 
 FILLER = ["the", "goose", "and", "my", "soup", "is", "by", "that", "ferry"]
 CODE_WORD = re.compile(r"zq[a-z]{8}")
 ERASURE_SECONDS = 30
+_ID_SECONDS = 0.02  # A pause after which ids and edit times show what came first, even by Windows' coarse clock.
 
 EVENTS = {}
 """Each kind of event, with how often it happens."""
@@ -58,6 +60,8 @@ class Simulation:
         self._gap: AsyncExitStack | None = None  # Closing it brings the bot back.
         self._is_listening = True  # Events reach the bot, now or when it resumes.
         self._unhandled: list[Event] = []
+        self._rerolls: list[tuple[Post, Channel, int]] = []  # Answers that have a button, with who asked.
+        self._backup, self._since_backup = folder / "backup", list[Event]()
 
     async def run(self, steps: int) -> None:
         for channels in (4, 1):
@@ -73,7 +77,7 @@ class Simulation:
         await self._restore_and_train()
         await self.bot.stop()
         log = self.bot.log.read_text("utf-8")
-        assert not re.search("ERROR|Traceback", log) and not CODE_WORD.search(log), log
+        assert not re.search("ERROR (?!.*locked)|Traceback", log) and not CODE_WORD.search(log), log
         assert not self.fake.unhandled, self.fake.unhandled
 
     # Members write
@@ -93,7 +97,7 @@ class Simulation:
         new = self._write(message)
         new.is_owed &= old.is_owed and not any(text.is_imported for text in message.texts)
         new.opt_outs = list(old.opt_outs)
-        await asyncio.sleep(0.002)  # Discord's edit times differ by at least a millisecond.
+        await asyncio.sleep(_ID_SECONDS)
         self.fake.edit(message.place, message.id, new.content)
         new.written = self.fake.histories[message.place].by_id[message.id]["edited_timestamp"]
         self._tell("edit", f"{old.secret} to {new.secret} in {self._where(message)}")
@@ -106,6 +110,8 @@ class Simulation:
             self._withdraw(doomed, self._event_in(message.channel))
             self.fake.delete(message.place, *(each.id for each in doomed))
             self._tell("delete", f"{_secrets(doomed)} in {self._where(message)}")
+            if self.rng.random() < 0.2:
+                await self._fish(message.channel, message.texts[-1:])
 
     @event(1.5)
     async def opt_out(self) -> None:
@@ -113,10 +119,7 @@ class Simulation:
         member = self.rng.choice(server.members)
         if self.model.has_bot(server) and member not in server.opted_out:
             server.opted_out[member] = request = self._event(is_heard=True)
-            server.opt_outs.append((member, request))
-            for text in self.texts.values():
-                if text.message.channel.server is server and text.message.author == member:
-                    text.opt_outs.append(request)
+            self._erase_member(server, member, request)
             self.fake.send(server.lobby, "!chain optout", author=member)
             self._tell("opt out", f"member {member % 10} in server {self.servers.index(server)}")
 
@@ -126,7 +129,7 @@ class Simulation:
         members = [member for member, request in server.opted_out.items() if request.is_heard]
         if members and self._takes_commands(server):
             await self._command(server, "optin", author=members[0])
-            await asyncio.sleep(0.005)  # Message ids tell the time only to the millisecond.
+            await asyncio.sleep(_ID_SECONDS)
             del server.opted_out[members[0]]
 
     # Admins change the server
@@ -151,7 +154,7 @@ class Simulation:
     @event(0.5)
     async def replace_channel(self) -> None:
         channel = self._any_channel()
-        deletion = self._event(self.model.has_bot(channel.server))
+        self._since_backup.append(deletion := self._event(self.model.has_bot(channel.server)))
         self._withdraw([text.message for text in self.texts.values() if text.message.channel is channel], deletion)
         self.fake.delete_channel(channel.id)
         self._tell("replace channel", f"{channel.name} with {self._add_channel(channel.server).name}")
@@ -229,9 +232,7 @@ class Simulation:
             await self._command(channel.server, f"share off <#{channel.id}>")
             channel.shared_by = None
         elif "Share" in await self._command(channel.server, f"share on <#{channel.id}>"):
-            questions = [post for post in self.fake.posts if post.content.startswith("Share ")]
-            self.fake.press(questions[-1].id, "Share", author=OWNER_ID)
-            await self._handle_events()
+            await self._confirm("Share")
             channel.shared_by = self.model.people_who_may(channel, READ)
 
     @event(1)
@@ -240,6 +241,16 @@ class Simulation:
         channel, choice = self._any_channel(), self.rng.choice(["on", "on", "auto", "off"])
         if self._takes_commands(channel.server):
             await self._command(channel.server, f"mix {choice} <#{channel.id}>")
+
+    @event(0.5)
+    async def forget_member(self) -> None:
+        server = self.rng.choice(self.servers)
+        member = self.rng.choice(server.members)
+        if self._takes_commands(server):
+            await self._command(server, f"forget <@{member}>")
+            await self._confirm("Erase")
+            self._erase_member(server, member, Event(is_heard=True))
+            await asyncio.sleep(_ID_SECONDS)
 
     @event(1)
     async def train(self) -> None:
@@ -288,6 +299,49 @@ class Simulation:
             await (self.bot.stop() if kind == "stop" else self.bot.kill())
             self._gap.push_async_callback(self.bot.start)
 
+    @event(0.7)
+    async def delete_while_locked(self) -> None:
+        """Another program holds the store's lock, so the delete can only wait. Then the bot may be killed."""
+        message = self._any_message()
+        if self._gap or not message or not (path := self._store(message.channel)).exists():
+            return
+        await self.check()
+        self._tell("lock", message.channel.name)
+        with locked(path):
+            self._withdraw([message], self._event_in(message.channel))
+            self.fake.delete(message.place, message.id)
+            self._tell("delete", f"{_secrets([message])} in {self._where(message)}")
+            await self._fish(message.channel, message.texts[-1:])
+            await self._handle_events()
+            await self.bot.kill()
+        await self.bot.start()
+        self._tell("kill", "and start")
+
+    @event(0.8)
+    async def back_up_or_restore(self) -> None:
+        """Old stores are put beside the newer settings and journals."""
+        if self._gap:
+            return
+        await self._handle_events()
+        await self.bot.stop()
+        if self._backup.exists():
+            for path in self.bot.data.glob("*/*.sqlite3*"):
+                path.unlink()
+            shutil.copytree(self._backup, self.bot.data, dirs_exist_ok=True)
+            shutil.rmtree(self._backup)
+            self._forget_since_backup()
+        else:
+            shutil.copytree(self.bot.data, self._backup, ignore=shutil.ignore_patterns("settings*", "journal*"))
+            self._since_backup.clear()
+        await self.bot.start()
+        self._tell("back up" if self._backup.exists() else "restore stores")
+
+    def _forget_since_backup(self) -> None:
+        for missed in self._since_backup:
+            missed.is_heard = False
+        for text in self.texts.values():
+            text.is_owed = text.was_stored = text.message.channel.is_followed = False
+
     @event(12)
     async def end_gap(self) -> None:
         if self._gap:
@@ -316,23 +370,43 @@ class Simulation:
 
     @event(16)
     async def ask(self) -> None:
-        """Fish for a text, preferably one that may not be said, and judge every secret that comes back."""
-        here = self._any_channel()
-        if not self._takes_commands(here.server):
-            return
-        texts = list(self.texts.values())
+        here, texts = self._any_channel(), list(self.texts.values())
         sample = [*texts[-10:], *self.rng.sample(texts, 10)]
         forbidden = [text for text in sample if self.model.why_not_say(text, here)]
-        cues = " ".join(self.rng.choice(some or sample).cue for some in (forbidden, sample))
-        forms = ["slash", "!markov", "!markov", "!chain poem"]
+        await self._fish(here, [self.rng.choice(some or sample) for some in (forbidden, sample)])
+
+    @event(3)
+    async def reroll(self) -> None:
+        """Ask for another of an earlier answer, whatever has changed since."""
+        if not self._rerolls:
+            return
+        post, here, asker = self.rng.choice(self._rerolls[-5:])
+        if self._takes_commands(here.server) and post.channel_id in self.fake.channels:
+            before = len(self.fake.posts)
+            for button in self.fake.components(post.id):
+                self.fake.press(post.id, button["label"], author=asker)
+            await self._judge_answers(here, post.channel_id, before, "reroll")
+
+    async def _fish(self, here: Channel, wanted: list[Text]) -> None:
+        """Prompt the bot with the texts' cues, in any of the ways that a member can."""
+        if not self._takes_commands(here.server):
+            return
+        cues, source = " ".join(text.cue for text in wanted), wanted[0].message.channel
+        threads = [int(each["id"]) for each in self.fake.threads_of(here.id) if not payloads.is_archived(each)]
+        place, asker = self.rng.choice([here.id, here.id, *threads]), self.rng.choice(here.server.members)
+        forms = ["/markov", "!markov", "!markov", "!chain poem", f"<@{BOT_ID}>", f"!markov <#{source.id}>"]
         form = self.rng.choice(forms if self.model.bot_may(here, Permission.VIEW) else forms[:1])
-        before, asker = len(self.fake.posts), self.rng.choice(here.server.members)
-        if form == "slash":
-            self.fake.slash(here.id, "markov", words=cues, author=asker)
+        before = len(self.fake.posts)
+        if form == "/markov":
+            self.fake.slash(place, "markov", words=cues, author=asker)
         else:
-            self.fake.send(here.id, f"{form} {cues}", author=asker)
+            self.fake.send(place, f"{form} {cues}", author=asker)
+        await self._judge_answers(here, place, before, form)
+        self._rerolls += [(post, here, asker) for post in self.fake.posts[before:] if post.payload.get("components")]
+
+    async def _judge_answers(self, here: Channel, place: int, since: int, form: str) -> None:
         await self._handle_events()
-        said = self._texts_in(" ".join(post.content for post in self.fake.posts[before:] if post.channel_id == here.id))
+        said = self._texts_in(" ".join(post.content for post in self.fake.posts[since:] if post.channel_id == place))
         self._tell("ask", f"by {form} in {here.name}, and hear {[text.secret for text in said]}")
         for text in said:
             reason = self.model.why_not_say(text, here)
@@ -369,7 +443,7 @@ class Simulation:
             if reason := self.model.why_not_store(text):
                 faults.append(f"{text.secret} is on disk, though {reason}")
         for channel in self._existing():
-            held = Counter(stored(self.bot.data / str(channel.server.id) / f"{channel.id}.sqlite3"))
+            held = Counter(stored(self._store(channel)))
             for text in self.texts.values():
                 is_owed = text.message.channel is channel and self.model.must_store(text)
                 if held[text.content] > (text.message.channel is channel) or (is_owed and not held[text.content]):
@@ -384,7 +458,7 @@ class Simulation:
             self.fake.set_role(server.id, server.id, payloads.EVERYONE)
         for channel in self._existing():
             self.fake.set_overwrites(channel.id)
-        self._tell("restore", "all permissions")
+        self._tell("reopen", "all permissions")
         await self.check()
         for channel in self._existing():
             await self._command(channel.server, f"learn on <#{channel.id}>")
@@ -424,7 +498,8 @@ class Simulation:
         return event
 
     def _event_in(self, channel: Channel) -> Event:
-        return self._event(self.model.bot_may(channel, Permission.VIEW))
+        self._since_backup.append(event := self._event(self.model.bot_may(channel, Permission.VIEW)))
+        return event
 
     async def _handle_events(self) -> None:
         await self.bot.handle_events()
@@ -444,6 +519,11 @@ class Simulation:
         told = re.sub(r"<#\d+>", lambda found: names.get(found[0], "#lobby"), f"{line} by {author % 10}: {answer!r}")
         self._tell("command", told[:160])
         return answer
+
+    async def _confirm(self, label: str) -> None:
+        questions = [post for post in self.fake.posts if post.content.startswith(label) and not post.is_edit]
+        self.fake.press(questions[-1].id, label, author=OWNER_ID)
+        await self._handle_events()
 
     def _send(self, channel: Channel, count: int, place: int | None = None) -> None:
         place = place or self.rng.choice([channel.id, *(int(each["id"]) for each in self.fake.threads_of(channel.id))])
@@ -484,6 +564,12 @@ class Simulation:
             for text in message.texts:
                 text.withdrawals.append(withdrawal)
 
+    def _erase_member(self, server: Server, member: int, request: Event) -> None:
+        server.opt_outs.append((member, request))
+        for text in self.texts.values():
+            if text.message.channel.server is server and text.message.author == member:
+                text.opt_outs.append(request)
+
     def _expect_training(self, channel: Channel) -> None:
         channel.is_training = True
         for text in self.texts.values():
@@ -510,6 +596,9 @@ class Simulation:
         name = f"s{self.servers.index(server)}c{len(self.channels)}"
         self.channels.append(channel := Channel(self.fake.add_channel(server.id, name), f"#{name}", server))
         return channel
+
+    def _store(self, channel: Channel) -> Path:
+        return self.bot.data / str(channel.server.id) / f"{channel.id}.sqlite3"
 
     def _existing(self) -> list[Channel]:
         return list(filter(self.model.exists, self.channels))
