@@ -48,17 +48,19 @@ class Sampler:
 
     def __init__(self, chain: Chain, bounded: bool) -> None:
         self._chain, self._rng = chain, Random(0)
-        self._deadline = time.thread_time() + CPU_SECONDS if bounded else None
+        self._bounded = bounded
+        self._cpu_deadline, self._wall_deadline = time.thread_time() + CPU_SECONDS, time.monotonic() + CPU_SECONDS
         self._spare_entries = _SPARE_ENTRIES
         self.has_estimated = False
 
     def check_time(self) -> None:
-        if self._deadline is not None and time.thread_time() > self._deadline:
+        # The wall clock is far cheaper to read, and is never behind.
+        if self._bounded and time.monotonic() > self._wall_deadline and time.thread_time() > self._cpu_deadline:
             raise OutOfTime
 
     def sample(self, phrase: Phrase, size: int) -> Sample:
         """Look at up to `size` of the phrase's entries or, if the question is not bounded, at all of them."""
-        if self._deadline is None:
+        if not self._bounded:
             return Sample(self._all_hits(phrase), 1)
         self.check_time()
         if not (total := self._chain.frequency(phrase)):

@@ -29,7 +29,7 @@ _KEPT_OPEN = 60  # Connections that stay open when fewer are in use.
 _WRITE_SHARE = 6  # One connection in this many is kept for writes.
 _WRITES_PER_SERVER = 4
 _QUESTIONS_AT_ONCE = 16
-_SQLITE_STEPS = 200  # Between two chances for a job to pause.
+_QUESTION_STEPS, _BULK_STEPS = 200, 20_000  # Of SQLite's, between two chances to pause: about a millisecond's work.
 _TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
 
 
@@ -61,7 +61,7 @@ class Pool:
                 stores = [stack.enter_context(self._connections.lend(path)) for path in paths]
                 for store in stores:
                     stack.enter_context(store.reading())
-                with self._scheduler.running(stores):
+                with self._scheduler.running(stores, _QUESTION_STEPS):
                     return work(stores)
 
         return await self._run(self._turn_to_read(paths[0].parent, len(paths)), paths[0], in_transactions)
@@ -70,7 +70,7 @@ class Pool:
         """Run the work as one transaction. A `bulk` one, such as an import, pauses for questions now and then."""
 
         def in_transaction(store: Store) -> T:
-            with store.writing(), self._scheduler.running([store]) if bulk else nullcontext():
+            with store.writing(), self._scheduler.running([store], _BULK_STEPS) if bulk else nullcontext():
                 return work(store)
 
         return await self._run(self._turn_to_write(path), path, self._on_store(path, in_transaction, create))
@@ -185,7 +185,7 @@ class _FairShare:
         self._changed = threading.Condition()
 
     @contextmanager
-    def running(self, stores: Sequence[Store]) -> Iterator[None]:
+    def running(self, stores: Sequence[Store], steps: int) -> Iterator[None]:
         """Count this thread as running a job, which can pause inside any statement on these stores."""
         server, charged_until = str(stores[0].path.parent), time.thread_time()
 
@@ -194,7 +194,7 @@ class _FairShare:
 
         def pause() -> None:
             nonlocal charged_until
-            if (now := time.thread_time()) > charged_until + _TIME_SLICE:
+            if len(self._running) > 1 and (now := time.thread_time()) > charged_until + _TIME_SLICE:
                 with self._changed:
                     self._charge(server, now - charged_until)
                     self._changed.wait_for(has_used_least, _LONGEST_PAUSE)
@@ -203,7 +203,7 @@ class _FairShare:
         with self._changed:
             self._running.append(server)
         for store in stores:
-            store.db.set_progress_handler(pause, _SQLITE_STEPS)
+            store.db.set_progress_handler(pause, steps)
         try:
             yield
         finally:
