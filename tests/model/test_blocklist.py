@@ -1,10 +1,13 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.sample import CHAT
 from wordchain import InputError
-from wordchain.text.blocklist import Blocklist, _Entry, _readings, check_entry, normalised
+from wordchain.text.blocklist import Blocklist, _Entry, _words_of, check_entry
+from wordchain.text.readings import readings_of
 from wordchain.text.slurs import SLURS
 
 
@@ -78,20 +81,27 @@ def test_an_entry_that_blocks_nothing_or_everything_is_refused(entry):
         check_entry(entry)
 
 
-def test_a_lone_wildcard_in_old_settings_blocks_nothing():
-    assert not Blocklist(["*", "***"]).blocks("hello")
+def test_a_star_that_would_block_too_much_is_only_punctuation():
+    assert Blocklist(["*", "***", "A*"]).allowed(["an apple", "use A* for it"]) == ["an apple"]
 
 
-PARTS = [*"aAlIi1s5$@!*_ .:'éаΝν語🦆ｶﾞ", "yyy", "y", "ies", "\u200d"]
+def test_a_long_list_in_an_unspaced_script_blocks_only_its_phrases():
+    characters = [chr(0x4E00 + n) for n in range(200)]
+    blocklist = Blocklist(later + earlier for earlier, later in pairwise(characters))
+    assert not blocklist.blocks("".join(characters))
+    assert blocklist.blocks("".join(reversed(characters[5:7])))
+
+
+PARTS = [*"aAlIi1s5$@!*_ .:'éаΝν語🦆ｶﾞ＠한", "yyy", "y", "ies", "\u200d"]
 scraps = st.lists(st.sampled_from(PARTS), min_size=1, max_size=6).map("".join)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(scraps, scraps, scraps)
-def test_the_quick_look_misses_no_match(entry, before, after):
+def test_the_sketch_misses_no_match(entry, before, after):
     blocklist = Blocklist([entry])
     for text in (before + entry + after, f"{before} {entry}", entry.replace("*", after)):
-        matches = blocklist and any(map(_Entry(normalised(entry)).pattern.search, _readings(text)))
+        matches = blocklist and any(map(_Entry(_words_of(entry)).pattern.search, readings_of(text)))
         assert blocklist.blocks(text) == bool(matches)
 
 

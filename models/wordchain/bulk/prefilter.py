@@ -54,21 +54,3 @@ class Prefilter:
     def holding(self, needles: Iterable[str]) -> set[int]:
         found = (self._starts.searchsorted(find_all(needle.encode(), self._data), "right") for needle in needles)
         return set(chain.from_iterable(indices.tolist() for indices in found))
-
-
-def stretchable_search(needles: Iterable[str]) -> re.Pattern[str]:
-    """A pattern that finds any of the needles, which have no repeats, in a text that may repeat any character.
-
-    It is shaped as a trie, so its speed hardly depends on their number.
-    """
-
-    def branches(endings: Iterable[str], repeat: str) -> str:
-        by_first: dict[str, list[str]] = {}
-        for ending in endings:
-            if not ending:
-                return ""
-            by_first.setdefault(re.escape(ending[0]), []).append(ending[1:])
-        choices = (first + repeat.format(first) + branches(rest, "{}*+") for first, rest in by_first.items())
-        return f"(?:{'|'.join(choices)})"
-
-    return re.compile(branches(needles, ""))  # A match can begin at the last of its first character's repeats.

@@ -1,6 +1,6 @@
 """How sorted entries are packed into a row of the `pages` table.
 
-A key's upper half (its *head*) repeats, so a page lists each head once with the place where it starts.
+A key's upper half (its *head*) repeats, so a page lists each head once with the offset at which it starts.
 All three columns are arrays of 32-bit numbers, searched where they lie, without unpacking.
 """
 
