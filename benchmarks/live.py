@@ -20,6 +20,7 @@ SERVERS, CHANNELS_EACH = 1000, 10
 PACE, PACED_SECONDS = 1000, 20  # Messages a second, each in another channel.
 
 _PROBE_EVERY = 100  # Messages.
+_GIVE_UP_SECONDS = 180
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
@@ -77,8 +78,9 @@ async def _many_channels(corpus: Corpus) -> list[list[object]]:
             for name, number in [("New stores", len(channels)), ("Existing stores", PACE * PACED_SECONDS)]:
                 before = _cpu_seconds(process)
                 waits = sorted(await _send_paced(corpus, fake, channels, number))
-                await asyncio.sleep(2)
-                cpu, sent = (_cpu_seconds(process) - before) / number, sent + number
+                sent += number
+                await _until_stored(corpus, sent)
+                cpu = (_cpu_seconds(process) - before) / number
                 figures = f"{waits[len(waits) // 2]:.2f}", f"{waits[-1]:.2f}", f"{cpu * 1e6:.0f}"
                 rows.append([name, *figures, sent - _all_rows(corpus), f"{peak_megabytes(pid):.0f}", process.num_fds()])
         return rows
@@ -99,17 +101,25 @@ async def _send_paced(corpus: Corpus, fake: FakeDiscord, channels: list[int], nu
 
 async def _seconds_until_stored(store: Path, id: int) -> float:
     began = time.perf_counter()
-    while True:
+    while time.perf_counter() < began + _GIVE_UP_SECONDS:
         await asyncio.sleep(max(0.05, (time.perf_counter() - began) / 10))
         with suppress(sqlite3.OperationalError), closing(_connect(store)) as db:
             if db.execute("SELECT 1 FROM messages WHERE id = ?", (id,)).fetchone():
-                return time.perf_counter() - began
+                break
+    return time.perf_counter() - began
+
+
+async def _until_stored(corpus: Corpus, number: int) -> None:
+    """Or until no more come."""
+    stored = -1
+    while stored < (stored := _all_rows(corpus)) < number:
+        await asyncio.sleep(2)
 
 
 def _all_rows(corpus: Corpus) -> int:
     total = 0
     for store in (corpus.folder / "bot").glob("*/*.sqlite3"):
-        with closing(_connect(store)) as db:
+        with suppress(sqlite3.OperationalError), closing(_connect(store)) as db:  # It may be half made.
             total += db.execute("SELECT count(*) FROM messages").fetchone()[0]
     return total
 

@@ -217,4 +217,12 @@ async def test_progress_reports_do_not_pile_up_when_discord_holds_one_back(scene
     async with scene.holding("PATCH"):
         await scene.admin("!chain train")
     await until(lambda: progress(fake).startswith("Finished"))
-    assert len([line for line in fake.requests if line.startswith("PATCH")]) == 2
+    assert len([line for line in fake.requests if line.startswith("PATCH")]) <= 2
+
+
+async def test_training_says_that_it_has_finished_when_its_message_is_too_old_to_edit(scene, fake, monkeypatch):
+    monkeypatch.setattr(training, "REPORT_SECONDS", 0.01)
+    scene.fill(TEXTS[:900], announce=False, seconds_ago=60)
+    fake.old_message_seconds, fake.latency = 0, 0.05
+    assert "Finished" in await scene.admin("!chain train")
+    assert scene.stored() == TEXTS[:900]

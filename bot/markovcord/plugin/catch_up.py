@@ -151,9 +151,9 @@ class Follower:
 
     async def _fill_in(self, channel: GuildChannel, after: int) -> None:
         reader = Reader(self._client, self._service, channel)
-        async for place in self._client.with_threads(channel, since=discord.utils.snowflake_time(after)):
+        async for channel_or_thread in self._client.with_threads(channel, since=discord.utils.snowflake_time(after)):
             with suppress(discord.NotFound):  # Deleted since it was listed.
-                await reader.fill_in(thread_of(place), after, _last_message_id(place))
+                await reader.fill_in(thread_of(channel_or_thread), after, _last_message_id(channel_or_thread))
 
     def _channel(self, server: int, channel: int) -> GuildChannel | None:
         guild = self._membership.guild(server)
@@ -168,5 +168,5 @@ def _now() -> int:
     return discord.utils.time_snowflake(discord.utils.utcnow())
 
 
-def _last_message_id(place: object) -> int:
-    return getattr(place, "last_message_id", None) or 0
+def _last_message_id(channel_or_thread: object) -> int:
+    return getattr(channel_or_thread, "last_message_id", None) or 0

@@ -39,31 +39,33 @@ class HistoryClient:
         self.bot = bot
         self._slots = asyncio.Semaphore(REQUESTS_PER_WINDOW)
 
-    async def page(self, server: int, place: int, before: int | None, after: int | None) -> list[discord.Message]:
-        """`place` is a channel or a thread. A page may be short without being the last."""
-        channel = self.bot.get_channel(place)
+    async def page(
+        self, server: int, channel_or_thread: int, before: int | None, after: int | None
+    ) -> list[discord.Message]:
+        """A page may be short without being the last."""
+        channel = self.bot.get_channel(channel_or_thread)
         if not isinstance(channel, ChannelOrThread):  # An archived thread is not cached.
-            source: discord.abc.Messageable = self.bot.get_partial_messageable(place, guild_id=server)
+            source: discord.abc.Messageable = self.bot.get_partial_messageable(channel_or_thread, guild_id=server)
         else:
             source = channel
         end, start = (discord.Object(id) if id else None for id in (before, after))
         return await self._request(lambda: _listed(source.history(limit=PAGE, before=end, after=start)))
 
-    async def message(self, server: int, place: int, id: int) -> discord.Message | None:
+    async def message(self, server: int, channel_or_thread: int, id: int) -> discord.Message | None:
         """None if Discord says that there is no such message."""
         try:
             return await self._request(
-                lambda: self.bot.get_partial_messageable(place, guild_id=server).fetch_message(id)
+                lambda: self.bot.get_partial_messageable(channel_or_thread, guild_id=server).fetch_message(id)
             )
         except discord.NotFound as error:
             if error.code != _UNKNOWN_MESSAGE:
                 raise
             return None
 
-    async def is_deleted(self, place: int) -> bool:
+    async def is_deleted(self, channel_or_thread: int) -> bool:
         """Only Discord's own word counts."""
         try:
-            await self._request(lambda: self.bot.fetch_channel(place))
+            await self._request(lambda: self.bot.fetch_channel(channel_or_thread))
         except (discord.NotFound, discord.Forbidden) as error:
             return is_unknown_channel(error)
         return False
@@ -73,9 +75,9 @@ class HistoryClient:
     ) -> AsyncIterator[ChannelOrThread]:
         """The channel and its public threads, archived ones too unless that happened before `since`."""
         active = with_active_threads(channel)
-        for place in active:
-            yield place
-        listed, before = {place.id for place in active}, None
+        for channel_or_thread in active:
+            yield channel_or_thread
+        listed, before = {channel_or_thread.id for channel_or_thread in active}, None
         while isinstance(channel, discord.TextChannel | discord.ForumChannel):
             threads = await self._archived(channel, before)
             for thread in threads:

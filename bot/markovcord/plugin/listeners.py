@@ -63,14 +63,14 @@ class Listeners:
             converse(self._components, message, channel, is_addressed=kind is MessageKind.ADDRESSED)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        message, place = event.message, self._bot.get_channel(event.channel_id)
+        message, channel_or_thread = event.message, self._bot.get_channel(event.channel_id)
         if event.guild_id is None or message.edited_at is None:  # A pin or a link preview.
             return
         if (kind := await classify(self._bot, self._service, message)) is MessageKind.AUTOMATIC:
             return
-        channel = parent_channel_of(place)
+        channel = parent_channel_of(channel_or_thread)
         with_text = kind is MessageKind.CHAT and channel is not None and learns_in(self._service, channel)
-        edited = as_learned(message, thread_of(place), with_text=with_text)
+        edited = as_learned(message, thread_of(channel_or_thread), with_text=with_text)
         self._writer.edit(event.guild_id, channel.id if channel else ANY_CHANNEL, edited)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
@@ -79,9 +79,9 @@ class Listeners:
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         self._delete(event.guild_id, event.channel_id, event.message_ids)
 
-    def _delete(self, server: int | None, place: int, ids: Collection[int]) -> None:
+    def _delete(self, server: int | None, channel_or_thread: int, ids: Collection[int]) -> None:
         if server is not None:
-            channel = parent_channel_of(self._bot.get_channel(place))  # An archived thread is not cached.
+            channel = parent_channel_of(self._bot.get_channel(channel_or_thread))  # An archived thread is not cached.
             self._writer.delete(server, channel.id if channel else ANY_CHANNEL, ids)
 
     # Channels and permissions

@@ -45,6 +45,10 @@ class _Progress:
         """It grows, since Discord allows few edits of a message that is over an hour old."""
         return max(REPORT_SECONDS, (time.monotonic() - self.began) / 30)
 
+    def log(self, server: int, outcome: str) -> None:
+        figures = self.read, self.learned, len(self.problems)
+        log.info("Training in server %d: %s. Read %d, learned %d, failed in %d.", server, outcome, *figures)
+
     def text(self, heading: str, is_running: bool = False) -> str:
         seconds, share = max(time.monotonic() - self.began, 0.001), sum(self.shares.values()) / len(self.shares)
         figures = [
@@ -65,6 +69,7 @@ class _ProgressMessage:
 
     def __init__(self, bot: discord.Client, where: list[int]) -> None:
         self._message = bot.get_partial_messageable(where[0]).get_partial_message(where[1]) if where else None
+        self._shown: str | None = None
         self._unsent: str | None = None
         self._sending: asyncio.Future[None] | None = None
 
@@ -74,11 +79,19 @@ class _ProgressMessage:
             self._sending = uninterrupted(self._send())
         await asyncio.wait([self._sending], timeout=_REPORT_TIMEOUT)
 
+    async def finish(self, text: str) -> None:
+        """If the message is too old to edit, or has been deleted, the last report is a new one."""
+        await self.show(text)
+        if self._message and self._shown != text:
+            with suppress(*DISCORD_ERRORS):
+                await uninterrupted(self._message.channel.send(**sending(text)))
+
     async def _send(self) -> None:
         while self._message and self._unsent:
             text, self._unsent = self._unsent, None
             with suppress(*DISCORD_ERRORS):
                 await self._message.edit(**editing(text))
+                self._shown = text
 
 
 class Trainer:
@@ -119,18 +132,20 @@ class Trainer:
 
     async def _run(self, guild: discord.Guild, settings: Settings) -> None:
         progress = _Progress(dict.fromkeys(settings.training, 0.0))
-        message, heading = _ProgressMessage(self._bot, settings.progress_message), "Paused"
+        message = _ProgressMessage(self._bot, settings.progress_message)
         log.info("Training in server %d: started on %s.", guild.id, counted(len(settings.training), "channel"))
         try:
             async with asyncio.TaskGroup() as group:
                 work = [group.create_task(self._train(guild, channel, progress)) for channel in settings.training]
                 while (await asyncio.wait(work, timeout=progress.report_interval()))[1]:
                     await message.show(progress.text("Reading the history", is_running=True))
-            heading = "Finished, but not everywhere" if progress.problems else "Finished"
-        finally:
-            figures = progress.read, progress.learned, len(progress.problems)
-            log.info("Training in server %d: %s. Read %d, learned %d, failed in %d.", guild.id, heading, *figures)
-            await message.show(progress.text(heading))
+        except BaseException:
+            progress.log(guild.id, "Paused")
+            await message.show(progress.text("Paused"))
+            raise
+        heading = "Finished, but not everywhere" if progress.problems else "Finished"
+        progress.log(guild.id, heading)
+        await message.finish(progress.text(heading))
 
     async def _train(self, guild: discord.Guild, channel: int, progress: _Progress) -> None:
         problem = None
@@ -159,10 +174,10 @@ class Trainer:
         await history.begin_training(self._service, reader.path)
         await self._follower.review(guild.id, [id])
         listed = set()
-        async for place in self._client.with_threads(channel):
+        async for channel_or_thread in self._client.with_threads(channel):
             with suppress(discord.NotFound):  # Deleted since it was listed.
-                await self._read_pages(reader, id, thread_of(place), progress)
-                listed.add(place.id)
+                await self._read_pages(reader, id, thread_of(channel_or_thread), progress)
+                listed.add(channel_or_thread.id)
         for thread in await self._service.pool.use(reader.path, Store.threads) - listed:
             if await self._client.is_deleted(thread):
                 await reader.erase_deleted(thread)

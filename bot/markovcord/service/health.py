@@ -47,5 +47,5 @@ def log_failure(doing: str, error: BaseException) -> None:
     if isinstance(error, WordchainError):
         log.error("Could not %s: %s", doing, error)
     else:
-        place = "".join(traceback.format_tb(error.__traceback__))
-        log.error("Could not %s: %s\n%s", doing, type(error).__name__, place)
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        log.error("Could not %s: %s\n%s", doing, type(error).__name__, frames)

@@ -138,10 +138,10 @@ class Store:
         """The seq and the author of each of their messages. It reads the whole table."""
         return self.db.execute(f"SELECT seq, author FROM messages WHERE author {IN_LIST}", (listed(authors),))
 
-    def texts(self, span: Postings) -> Iterator[list[str]]:
-        """Each message of the span, once."""
-        is_wanted = np.zeros(self.last_seq() + 1 if span.size else 0, bool)
-        for seqs in filter(len, span.blocks()):
+    def texts(self, postings: Postings) -> Iterator[list[str]]:
+        """Each message that the postings name, once."""
+        is_wanted = np.zeros(self.last_seq() + 1 if postings.size else 0, bool)
+        for seqs in filter(len, postings.blocks()):
             is_wanted.put(seqs, True, mode="clip")
         stretches = (at + np.flatnonzero(is_wanted[at : at + _STRETCH]) for at in range(0, len(is_wanted), _STRETCH))
         handfuls = batched(chain.from_iterable(stretch.data for stretch in stretches), HANDFUL)
@@ -197,8 +197,8 @@ class Store:
 
     def ids_in(self, thread: int | None, ids: range, limit: int = -1) -> list[int]:
         """Of one thread, or of the channel itself, newest first. Imported messages are left out."""
-        place = "thread IS ?" if thread is None else "thread = ?"  # Only the second can use `messages_by_thread`.
-        condition = f"{place} AND batch IS NULL AND id >= ? AND id < ?"
+        where = "thread IS ?" if thread is None else "thread = ?"  # Only the second can use `messages_by_thread`.
+        condition = f"{where} AND batch IS NULL AND id >= ? AND id < ?"
         return [stub.id for stub in self._stubs(condition, thread, ids.start, ids.stop, limit=limit)]
 
     def threads(self) -> set[int]:
