@@ -23,11 +23,6 @@ _PROBE_EVERY = 100  # Messages.
 _GIVE_UP_SECONDS = 180
 
 
-def report(corpus: Corpus, sizes: list[int]) -> None:
-    floods(corpus)
-    many_channels(corpus)
-
-
 def floods(corpus: Corpus) -> None:
     rows = [asyncio.run(_idle_bot(corpus)), *(asyncio.run(_flood(corpus, channels)) for channels in (1, 10, 50))]
     table("Live learning", ["", "messages a second", "CPU µs a message", "lost", "MB"], rows)

@@ -14,13 +14,13 @@ from markovcord.service.history import DONE, Page
 from wordchain import Message, Model
 
 THREADS = 300
-CHANNEL_SIZES = 2_000, 1_000_000
+SMALL = 2_000  # Messages.
 
 _SERVER, _CHANNEL = 1, 2
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
-    rows = [[f"{size:,}", f"{asyncio.run(_seconds_a_thread(corpus, size)) * 1000:.1f}"] for size in CHANNEL_SIZES]
+    rows = [[f"{size:,}", f"{asyncio.run(_seconds_a_thread(corpus, size)) * 1000:.1f}"] for size in (SMALL, *sizes)]
     table("Training on a thread of two messages", ["messages in the channel", "CPU ms a thread"], rows)
 
 
