@@ -13,7 +13,7 @@ from benchmarks.corpus import Corpus
 from benchmarks.loopback import PLAYERS, ask, channel_holding, running_bot, store_of
 from benchmarks.measure import table
 from benchmarks.questions import spam
-from tests.loopback import OWNER_ID, FakeDiscord
+from tests.loopback import OWNER_ID, FakeDiscord, until
 from wordchain import Model
 
 _OTHER_SERVER = 200_000  # Messages.
@@ -67,7 +67,10 @@ async def _rows(corpus: Corpus, size: int) -> list[list[object]]:
                 async with _repeating(fake, loud, command):
                     cells = [*_cells(await reply_times(), alone), f"{await _seconds_to_erase(corpus, fake, loud):.1f}"]
                 rows.append([name, *cells, _answers(fake, loud) - before])
-            return rows
+            fake.send(loud, "!chain export", author=OWNER_ID)
+            cells = [*_cells(await reply_times(), alone), f"{await _seconds_to_erase(corpus, fake, loud):.1f}"]
+            await until(lambda: any("word counts" in post.content for post in fake.posts), 600)
+            return [*rows, ["An admin's `export`, once", *cells, 1]]
 
 
 def _cells(seconds: list[float], alone: list[float]) -> list[str]:

@@ -89,10 +89,13 @@ class _Explorer:
         queue, visited, unread = deque(self._focus), set(self._focus), _MOST_READ
         while queue:
             state = queue.popleft()
-            if state not in self._focus and not self._bounded:
-                if self._chain.frequency(state) > unread:
+            if state not in self._focus:
+                frequency = self._chain.frequency(state)
+                if len(self._states) == _MOST_STATES and frequency > _OTHER_SAMPLE:
+                    continue  # So common a state is hardly a small fork, and could only add new states.
+                if not self._bounded and frequency > unread:
                     continue
-                unread -= self._chain.frequency(state)
+                unread -= frequency
             for target in self._add_steps_out_of(state):
                 if target[-1] != EDGE and target not in visited:
                     visited.add(target)
