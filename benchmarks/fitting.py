@@ -1,10 +1,10 @@
 """Fit the weights that score a splice.
 
-    python -m benchmarks.fitting LOG fit                      # rewrites the weights from benchmarks/splices.tsv
+    python -m benchmarks.fitting LOG fit                      # rewrites the weights from benchmarks/splices.txt
     python -m benchmarks.fitting LOG sample NAME CHANNEL...   # writes NAME.txt, for a judge to label in NAME.labels
-    python -m benchmarks.fitting LOG add NAME                 # adds those labels to benchmarks/splices.tsv
+    python -m benchmarks.fitting LOG add NAME                 # adds those labels to benchmarks/splices.txt
 
-splices.tsv is model-labelled, and holds no text: a splice is two lines of the log, each with a token's position.
+splices.txt is model-labelled, and holds no text: a splice is two lines of the log, each with three token positions.
 Its log is gitter-casual.jsonl.gz (docs/replies.md). `sample` takes what the search finds with today's weights, so each
 round of labels corrects the last. The judge's instructions are in benchmarks/judging.py.
 """
@@ -23,20 +23,22 @@ import numpy as np
 from benchmarks.corpus import read_log
 from benchmarks.judging import SOUND, read_labels, write_list
 from wordchain import Message, Model
+from wordchain.bulk.batching import batched
 from wordchain.chain import Chain, TokenisedMessage
 from wordchain.generate import scoring
 from wordchain.generate.balance import unmatched
+from wordchain.generate.candidates import Goal
 from wordchain.generate.cuts import Cuts
 from wordchain.generate.drafts import Draft, draft_of, is_mention, sentence_around
-from wordchain.generate.sampling import random_sentences, sentences_with
+from wordchain.generate.sampling import random_sentences, seed_sentences
 from wordchain.generate.scoring import Scorer
-from wordchain.generate.splicing import Goal, Splicer
+from wordchain.generate.splicing import Splicer
 from wordchain.generate.walk import forms_of, text_of
-from wordchain.generate.word_classes import CLASSES
+from wordchain.generate.word_classes import CLASSES, is_function_word
 from wordchain.storage.store import Store
 from wordchain.text.cleaning import clean
 
-SPLICES = Path(__file__).with_name("splices.tsv")
+SPLICES = Path(__file__).with_name("splices.txt")
 
 _LEAST_SEEN = 8  # A rarer feature gets no weight.
 _LEAST_WEIGHT = 0.015
@@ -52,22 +54,24 @@ def store_of(messages: list[Message]) -> Iterator[Store]:
             yield store
 
 
-def sample(log: Path, name: Path, channels: list[str], size: int, noise: float) -> None:
-    """Splices with no seed, one and two. With `noise`, the search follows weights that are partly random."""
+def sample(log: Path, name: Path, channels: list[str], count: int, size: int, seeds: list[int], noise: float) -> None:
+    """Splices from `size` messages at a time. With `noise`, the search follows weights that are partly random."""
     records = enumerate(read_log(log), 1)
     messages = [Message(it["content"], it["author"], line) for line, it in records if it["channel"] in channels]
     rng, found = Random(name.name), {}
-    with store_of(messages) as store:
-        while len(found) < size:
-            for draft in _some_splices(Chain([store]), noise, rng):
-                sides = [f"{it.message.message.id}\t{draft.seams[0].at + it.offset}" for it in draft.excerpts]
-                found[text_of(forms_of(draft.walk()))] = "\t".join(sides)
-    write_list(name.with_suffix(".txt"), list(found))
-    name.with_suffix(".splices").write_text("\n".join(found.values()))
+    parts = list(batched(messages, size))
+    for number, part in enumerate(parts, 1):
+        with store_of(part) as store:
+            while len(found) < count * number / len(parts):
+                found |= _some_splices(Chain([store]), rng.choice(seeds), noise, rng)
+    texts = rng.sample(list(found), len(found))
+    write_list(name.with_suffix(".txt"), texts)
+    name.with_suffix(".splices").write_text("\n".join(found[text] for text in texts))
 
 
-def _some_splices(chain: Chain, noise: float, rng: Random) -> Iterator[Draft]:
-    fitted = scoring.load_scorer(rng.choices(["english", "general"], [6, 1])[0])
+def _some_splices(chain: Chain, seed_count: int, noise: float, rng: Random) -> dict[str, str]:
+    """Their texts, each with its line for splices.txt."""
+    fitted = scoring.load_scorer(rng.choices(["english", "general"], [8, 1])[0])
     weights = np.random.default_rng(rng.getrandbits(32)).normal(fitted.weights, noise)
     splicer = Splicer(chain, Scorer(fitted.class_of, weights), rng, lambda message: 2.0 * message.message.cut)
 
@@ -76,21 +80,36 @@ def _some_splices(chain: Chain, noise: float, rng: Random) -> Iterator[Draft]:
         return is_tidy and len(draft.excerpts) == 2
 
     def sources() -> list[Draft]:
-        with_seeds = [draft for seed in seeds for draft in sentences_with(chain, seed, 24, rng)]
+        with_seeds = [draft for seed in seeds for draft in seed_sentences(chain, seed, 30, rng)]
         return with_seeds or random_sentences(chain, 6, rng)
 
-    for _ in range(20):
-        words = [key for draft in random_sentences(chain, 4, rng) for key in draft.keys if key.isalpha() and key[3:]]
-        seeds = [(word,) for word in rng.sample(words, min(len(words), rng.choice([0, 0, 1, 1, 1, 2])))]
-        goal = Goal(rng.choice([5, 6, 7, 8, 8, 9, 10, 11, 12, 15]), seeds=seeds, length_cost=3)
+    found = {}
+    for _ in range(10):
+        sentences = random_sentences(chain, 6, rng)
+        words = [key for it in sentences for key in it.keys if key.isalpha() and not is_function_word(key)]
+        seeds = [(word,) for word in rng.sample(words, min(len(words), seed_count))]
+        goal = Goal(rng.choice([6, 7, 8, 8, 9, 10, 11, 12]), seeds=seeds, length_cost=2)
         if best := splicer.best(sources, goal, is_usable, rounds=1):
-            yield best.draft
+            found[text_of(forms_of(best.draft.walk()))] = " ".join(map(str, _sides(best.draft)))
+    return found
+
+
+def _sides(draft: Draft) -> Iterator[int]:
+    """For the head's message and then the tail's: its line, and the positions of the start, the seam and the stop."""
+    for excerpt in draft.excerpts:
+        at = draft.seams[0].at + excerpt.offset
+        start, stop = sentence_around(excerpt.message, at - 1, at - 1)
+        if excerpt is draft.excerpts[0]:
+            start = excerpt.offset
+        else:
+            stop = excerpt.stop + excerpt.offset
+        yield from (excerpt.message.message.id, start, at, stop)
 
 
 def add(log: Path, name: Path) -> None:
     splices, labels = name.with_suffix(".splices").read_text().splitlines(), read_labels(name.with_suffix(".labels"))
     with SPLICES.open("a") as file:
-        file.writelines(f"{splices[number]}\t{label}\n" for number, label in labels.items())
+        file.writelines(f"{splices[number]} {label}\n" for number, label in labels.items())
 
 
 def examples(log: Path) -> tuple[list[Draft], list[int], list[str]]:
@@ -99,14 +118,11 @@ def examples(log: Path) -> tuple[list[Draft], list[int], list[str]]:
     sentences, seams, labels = [], [], []
     with store_of([]) as store:
         for *numbers, label in map(str.split, SPLICES.read_text().splitlines()):
-            messages = [TokenisedMessage(store, 0, Message(clean(texts[int(line) - 1])[0])) for line in numbers[::2]]
-            sides = list(zip(messages, map(int, numbers[1::2]), strict=True))
-            if len({message.keys[at - 1 : at] for message, at in sides}) == 1:  # Unless cleaning has changed since.
-                labels.append(label)
-                for message, at in sides:
-                    start, stop = sentence_around(message, at - 1, at - 1)
-                    sentences.append(draft_of(message, start, stop))
-                    seams.append(at - start)
+            labels.append(label)
+            for line, start, at, stop in batched(map(int, numbers), 4):
+                message = TokenisedMessage(store, line, Message(clean(texts[line - 1])[0]))
+                sentences.append(draft_of(message, start, stop))
+                seams.append(min(at - start, len(sentences[-1].keys)))
     return sentences, seams, labels
 
 
@@ -163,7 +179,9 @@ if __name__ == "__main__":
     for subparser in sampling, adding:
         subparser.add_argument("name", type=Path)
     sampling.add_argument("channels", nargs="+")
-    sampling.add_argument("--size", type=int, default=1500)
+    sampling.add_argument("--count", type=int, default=3000)
+    sampling.add_argument("--size", type=int, default=40_000)
+    sampling.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     sampling.add_argument("--noise", type=float, default=0.0)
     arguments = vars(parser.parse_args())
     arguments.pop("action")(**arguments)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from wordchain.chain import START, Chain, TokenisedMessage
 from wordchain.generate.balance import balanced, unmatched
+from wordchain.generate.candidates import Goal
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.novelty import Novelty
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
-from wordchain.generate.sampling import AuthorSample, random_sentences, sentences_starting, sentences_with, source_hash
+from wordchain.generate.sampling import AuthorSample, random_sentences, seed_sentences, sentences_starting, source_hash
 from wordchain.generate.scoring import load_scorer
-from wordchain.generate.splicing import ROUNDS, Goal, Splicer
+from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer
 from wordchain.generate.walk import forms_of, text_of
 from wordchain.message import Author, author_named
 from wordchain.text.cleaning import clean
@@ -41,14 +42,17 @@ class Sentence(NamedTuple):
 
 
 class Composer:
-    def __init__(self, chain: Chain, prompt: Prompt, options: Options, rng: Random) -> None:
+    def __init__(self, chain: Chain, prompt: Prompt, options: Options, rng: Random, *, sentences: int = 1) -> None:
+        """It may do enough work for that many `sentences`."""
         self.chain, self.options, self.rng = chain, options, rng
         self.sample = AuthorSample(chain, rng)
         self._is_text = chain.tokeniser is TEXT
         self._novelty = Novelty(chain)
         self._recent = options.recent.counts() if options.recent else {}
         scorer = load_scorer("english" if self.sample.is_english else "general")
-        self._splicer = Splicer(chain, scorer, rng, self._penalty)
+        self._splicer = Splicer(
+            chain, scorer, rng, self._penalty, MOST_WORK * (sentences + (options.min_words or 0) // 10)
+        )
         self._start_forms = [form for form, _ in tokens_of(chain, options.start)]
         self._start = tuple(map(chain.tokeniser.key, self._start_forms))
         self._named = {member_of(key) for key in (*prompt.phrase, *self._start) if is_mention(key)}
@@ -74,12 +78,12 @@ class Composer:
         if opens and self._start and not start:
             return None
         unused = self.sample.sentences[:]
-        size = 24 if len(seeds) + bool(start) > 1 else 30
+        size = 80 if len(seeds) + bool(start) > 1 else 30
 
         def sources() -> list[Draft]:
             drafts = sentences_starting(self.chain, start, size // 2, self.rng) if start else []
             for seed in seeds:
-                drafts += sentences_with(self.chain, seed, size, self.rng)
+                drafts += seed_sentences(self.chain, seed, size, self.rng)
             if not (start or seeds):
                 drafts, unused[:] = unused[:] or random_sentences(self.chain, 6, self.rng), []
             return drafts
@@ -93,7 +97,7 @@ class Composer:
         found: list[Sentence] = []
 
         def bonus(draft: Draft) -> float:
-            is_mid_sentence = bool(start) and not lead and not draft.opens_a_sentence()
+            is_mid_sentence = bool(start) and not lead and not draft.opens_a_clause()
             return (own_bonus(draft) if own_bonus else 0) - _MID_SENTENCE_COST * is_mid_sentence
 
         def accept(draft: Draft) -> bool:

@@ -51,6 +51,7 @@ _IS_CLAUSE_EDGE = _lookup_table(BREAKS | CONJUNCTIONS)
 _HAS_ROLE = _lookup_table(BREAKS | CONJUNCTIONS | VERBS | SUBJECTS)
 _CAN_BE_FIRST = ~_lookup_table(BREAKS - {"edge"} | {"yeah", "and", "but"})
 _EDGE_CLASS = CLASSES.index("edge")
+_MOST_MATCHES = 50
 
 
 class Cuts:
@@ -139,3 +140,13 @@ def _latest(flags: Flags) -> Numbers:
 def _earliest(flags: Flags) -> Numbers:
     """For each token, the nearest flagged one at or after it."""
     return len(flags) - 1 - _latest(flags[::-1])[::-1]
+
+
+def equal_pairs(left: Numbers, right: Numbers) -> tuple[Numbers, Numbers]:
+    """The indices of the values that are equal, up to a limit for each on the left."""
+    order = right.argsort(kind="stable")
+    ordered = right[order]
+    first = ordered.searchsorted(left)
+    counts = np.minimum(ordered.searchsorted(left, "right") - first, _MOST_MATCHES)
+    lefts = np.arange(len(left)).repeat(counts)
+    return lefts, order[np.arange(len(lefts)) + (first - counts.cumsum() + counts)[lefts]]

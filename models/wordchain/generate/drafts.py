@@ -13,6 +13,7 @@ from wordchain.text.tokens import TEXT, Phrase, is_word
 _ABBREVIATIONS = {"mr", "mrs", "ms", "dr", "st", "vs", "e.g", "i.e"}
 
 _STOPS = ".?!。？！؟۔।"
+_CLAUSE_BREAKS = {*",;:-–—()，、；：،", "..", "...", "…", "but", "because", "so"}
 _REACH = 70  # Tokens either way, beyond which a sentence is cut off.
 
 
@@ -63,10 +64,10 @@ class Draft:
         words = self.words_before
         return max([words[min(stop, excerpt.stop)] - words[max(start, excerpt.start)] for excerpt in self.excerpts])
 
-    def opens_a_sentence(self) -> bool:
-        """Whether its first token was the first of a sentence."""
+    def opens_a_clause(self) -> bool:
+        """Whether its first token began a clause in the message that it came from."""
         _, _, message, offset = self.excerpts[0]
-        return sentence_around(message, offset, offset)[0] == offset
+        return not is_word(before := message.keys[offset - 1]) or before in _CLAUSE_BREAKS
 
     def walk(self) -> list[Step]:
         """Each token in the first message that has it."""
@@ -98,6 +99,16 @@ def sentence_around(message: TokenisedMessage, first: int, last: int) -> tuple[i
     while start < first and not keys[start][0].isalnum() and _is_lead_in(keys[start]):
         start += 1
     return start, stop
+
+
+def clauses_around(sentence: Draft, first: int, last: int) -> list[Draft]:
+    """The sentence cut down to the clause with these tokens: at its start, its end or both, where there is more."""
+    _, size, message, offset = sentence.excerpts[0]
+    breaks = [at for at, key in enumerate(sentence.keys) if key in _CLAUSE_BREAKS and not first <= at <= last]
+    start = max([at + (not is_word(sentence.keys[at])) for at in breaks if at < first], default=0)
+    stop = min([at for at in breaks if at > last], default=size)
+    bounds = dict.fromkeys([(start, stop), (start, size), (0, stop)])
+    return [draft_of(message, offset + a, offset + b) for a, b in bounds if 3 <= b - a < size]
 
 
 def _is_lead_in(key: str) -> bool:

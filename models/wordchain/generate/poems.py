@@ -5,6 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from wordchain.chain import Chain
+from wordchain.generate.candidates import Goal
 from wordchain.generate.composer import Composer, Sentence
 from wordchain.generate.drafts import Draft
 from wordchain.generate.options import Options
@@ -12,7 +13,6 @@ from wordchain.generate.prompts import most_telling, without_connectives
 from wordchain.generate.replies import DEFAULTS, Reply, read_seeds, report
 from wordchain.generate.rhymes import are_distinct, rhyme_of
 from wordchain.generate.sampling import random_sentences
-from wordchain.generate.splicing import Goal
 from wordchain.text.tokens import Phrase, is_word
 
 POEM_LINES = 6
@@ -27,7 +27,7 @@ _RHYME_BONUS = 3.0
 def poem(chain: Chain, text: str, rng: Random, options: Options = DEFAULTS, lines: int = POEM_LINES) -> Reply:
     """Different lines, with the seeds spread among them. A small chain may give fewer than were asked for."""
     prompt, corrected = read_seeds(chain, text, options)
-    composer = Composer(chain, prompt, options, rng)
+    composer = Composer(chain, prompt, options, rng, sentences=lines)
     stanza: list[Sentence] = []
     if composer.sample.sentences:
         poet, couplets = _Poet(composer), (lines + 1) // 2

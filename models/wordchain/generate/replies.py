@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from wordchain.chain import Chain, triples
+from wordchain.generate.candidates import Goal
 from wordchain.generate.composer import Composer, Sentence, member_of, word_count
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.novelty import LONGEST_RUN
@@ -23,7 +24,6 @@ from wordchain.generate.prompts import (
     without_connectives,
 )
 from wordchain.generate.spelling import near_miss
-from wordchain.generate.splicing import Goal
 from wordchain.generate.walk import Walk, anchor, forms_of, plain_walk, text_of
 from wordchain.generate.word_classes import is_question
 from wordchain.text.tokens import TEXT, Phrase, is_word, positions
@@ -35,7 +35,8 @@ _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
 _READS_WELL = 1.6  # Nothing else is tried after a sentence this good.
-_SECOND_SENTENCE_COST = 1.0
+_DERAILS = -1.5
+_SECOND_SENTENCE_COST = 2.5  # Even two real sentences read as a run-on more often than not.
 _LESS_TELLING_COST = 1.2
 _TOPIC_BONUS = 0.6  # For each further telling word.
 _ECHO_COST = 4.0
@@ -145,13 +146,14 @@ def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
 
 
 def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
-    """One sentence with all the seeds or, where that reads worse, two."""
-    needs_joining = len(seeds) + bool(composer.options.start) > 1
-    if not needs_joining:
+    """One sentence with all the seeds or, where that would derail, two."""
+    has_start = bool(composer.options.start)
+    if len(seeds) + has_start <= 1:
         return composer.around(seeds, goal)
-    best = composer.around(seeds, composer.goal(max(goal.length, 3 + 3 * len(seeds)), order=goal.order), rounds=3)
-    for groups in _splits(seeds, has_start=bool(composer.options.start)):
-        if best and best.score >= _READS_WELL - 0.5 * (len(groups) + len(seeds) - 4):
+    roomier = composer.goal(max(goal.length, 2 + 3 * len(seeds)), order=goal.order)
+    best = composer.around(seeds, replace(roomier, length_cost=goal.length_cost / 4), rounds=2)
+    for groups in _splits(seeds, has_start=has_start):
+        if best and best.score >= _DERAILS:
             break
         best = _better(best, _apart(composer, groups, goal.order))
     return best
@@ -196,14 +198,14 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
             score -= _ECHO_COST
         return score
 
-    goal, best = replace(goal, bonus=bonus, min_rounds=2), None
+    goal, best = replace(goal, bonus=bonus), None
     for rank, seed in enumerate(telling):
-        if sentence := composer.around([seed], goal, rounds=5):
+        if sentence := composer.around([seed], goal, rounds=4):
             best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
         if best and best.score >= _READS_WELL - _LESS_TELLING_COST / 2:
             break
     if len(topic) > 1:
-        together = composer.around(topic[:2], replace(goal, min_rounds=1), rounds=1)
+        together = composer.around(topic[:2], goal, rounds=1)
         if together and together.order == goal.order:
             best = _better(best, together)
     return best

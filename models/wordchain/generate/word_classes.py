@@ -43,9 +43,16 @@ _ENGLISH_WORDS = {
     "think": "think guess know hope thought believe mean said say sure wonder seems",
     "want": "want wants wanted need needs going trying try tried able",
     "get": "get got use make made see go take put find run give keep help work look tell",
+    "verb": "add ask bring build buy call change check come create eat feel fix follow hear install learn leave let "
+    "love mind move open pay play read remember remove send set share show start stay stop talk turn understand wait "
+    "watch write",
+    "went": "went came saw took gave found felt kept left lost met ran told sent wrote bought built broke knew heard "
+    "forgot done seen gone taken given written broken",
+    "good": "good bad great nice cool fine new old big small little best better worse hard easy right wrong same "
+    "different possible ready happy free real true first last next long",
 }
 _ENGLISH = {word: name for name, words in _ENGLISH_WORDS.items() for word in words.split()}
-_ENGLISH_ENDINGS = "ing", "ed", "ly", "s"
+_ENGLISH_ENDINGS = "ing", "ed", "ly", "ion", "er", "s"
 
 _CODE = re.compile(r"[\d./_]")
 _MARKS = {
@@ -65,7 +72,7 @@ _NUMBERS = {name: number for number, name in enumerate(CLASSES)}
 BREAKS = frozenset({"edge", ".", "?", "!", ",", ";", "emoji"})
 """The classes that stand between clauses."""
 CONJUNCTIONS = frozenset({"and", "but", "if", "because", "what", "how", "that"})
-VERBS = frozenset({"it's", "i'll", "is", "are", "can", "do", "don't", "have", "think", "want", "get", "-ed"})
+VERBS = frozenset({"it's", "i'll", "is", "are", "can", "do", "don't", "have", "think", "want", "get", "went", "-ed"})
 SUBJECTS = frozenset({"i", "you", "it", "it's", "i'll"})
 
 
@@ -102,7 +109,7 @@ shape_number = Memo[str, int](lambda key: _NUMBERS[shape_of(key)], 30_000).__get
 
 def is_function_word(key: str) -> bool:
     """Whether it is one of the English words that say nothing about a subject."""
-    return key in _ENGLISH
+    return key in _ENGLISH and _ENGLISH[key] not in ("verb", "went", "good")
 
 
 def is_english(keys: Iterable[str]) -> bool:
