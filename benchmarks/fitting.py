@@ -73,7 +73,9 @@ def _some_splices(chain: Chain, seed_count: int, noise: float, rng: Random) -> d
     """Their texts, each with its line for splices.txt."""
     fitted = scoring.load_scorer(rng.choices(["english", "general"], [8, 1])[0])
     weights = np.random.default_rng(rng.getrandbits(32)).normal(fitted.weights, noise)
-    splicer = Splicer(chain, Scorer(fitted.class_of, weights), rng, lambda message: 2.0 * message.message.cut)
+    splicer = Splicer(
+        chain, Scorer(fitted.class_of, weights), rng, lambda draft: sum(it.message.cut for it in draft.messages)
+    )
 
     def is_usable(draft: Draft) -> bool:
         is_tidy = not unmatched(forms_of(draft.walk())) and not any(map(is_mention, draft.keys))

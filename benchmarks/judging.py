@@ -108,9 +108,8 @@ def _measure(model: Model, texts: list[str], answers: dict[str, list], common_wo
     again = [model.say(common_word) for _ in range(50)]
     sources = Counter(source.seq for reply in again for source in reply.sources)
     print(f"\nThe channel's own sentences: {mean(own):.1f} ± {stdev(own):.1f} words.")
-    print(
-        f"50 replies to {common_word!r}: {len({reply.text for reply in again})} different, and no source in more than {max(sources.values())}."
-    )
+    different = len({reply.text for reply in again})
+    print(f"50 replies to {common_word!r}: {different} different, and no source in more than {max(sources.values())}.")
 
 
 def write(

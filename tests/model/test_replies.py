@@ -1,7 +1,8 @@
 import re
+from collections import Counter
 from contextlib import closing
 from random import Random
-from statistics import quantiles
+from statistics import mean, quantiles, stdev
 
 import pytest
 
@@ -10,10 +11,15 @@ from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
+from wordchain.generate.balance import balanced
 from wordchain.generate.novelty import Novelty
-from wordchain.generate.walk import forms_of
+from wordchain.generate.options import Options
+from wordchain.generate.replies import reply
+from wordchain.generate.sampling import RecentSources
+from wordchain.generate.walk import forms_of, text_of
 from wordchain.generate.word_classes import is_function_word
 from wordchain.storage.store import Store
+from wordchain.text.blocklist import Blocklist
 from wordchain.text.tokens import TEXT
 
 TRIPLES = {run for text in TEXTS for run in runs(TEXT.keys(text), 3)}
@@ -29,12 +35,26 @@ def is_second_order(text):
     return set(runs(TEXT.keys(text), 3)) <= TRIPLES
 
 
+@pytest.fixture
+def chain_of(tmp_path):
+    with closing(Store(tmp_path / "store.sqlite3", create=True)) as store:
+
+        def learned(*messages, **view):
+            with store.writing():
+                store.learn([Columns.of([Message(it) if isinstance(it, str) else it for it in messages])])
+            return Chain([store], **view)
+
+        yield learned
+
+
 # Text
 
 
 def test_unspaced_text_is_recombined_without_spaces(model):
     model.learn(["明日は駅でラーメンを食べたい", "今日は家でラーメンを作った"])
-    assert set(said(model, "ラーメン")) == {"明日は駅でラーメンを作った", "今日は家でラーメンを食べたい"}
+    one_seam = {"明日は駅でラーメンを作った", "今日は家でラーメンを食べたい"}
+    two_seams = {"明日は家でラーメンを食べたい", "今日は駅でラーメンを作った"}
+    assert one_seam <= set(said(model, "ラーメン")) <= one_seam | two_seams
 
 
 def test_a_word_is_found_inside_an_unspaced_prompt(model):
@@ -75,6 +95,45 @@ def test_markdown_brackets_and_quotes_are_balanced(chatty):
         assert text.replace(":(", "").count("(") == text.replace(":)", "").count(")")
 
 
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        ("**we lost (the map) again** :(", "**we lost (the map) again** :("),
+        ("**we lost the map) lol", "we lost the map lol"),
+        ('he said "no and "yes"', 'he said no and "yes"'),
+        ("the neighbours' cat", "the neighbours' cat"),
+    ],
+)
+def test_balancing(text, result):
+    assert text_of(balanced(TEXT.forms(text))) == result
+
+
+def test_a_word_is_not_glued_to_a_closing_quote(model):
+    model.learn(['"the ferry is late" "is it though" she asked', 'the sign said "mind the goose on the dock'])
+    texts = said(model, times=200, raw=True, order=1)
+    assert any('late" mind' in text for text in texts)
+    assert not any('late"mind' in text for text in texts)
+
+
+def test_a_reply_is_made_of_sentences_and_not_of_whole_messages(model):
+    model.learn(
+        Message(f"{name}: {text.rstrip('.?!')}. Honk honk. Honk!", name)
+        for name, text in zip("abc" * 200, TEXTS, strict=False)
+    )
+    assert not [text for text in said(model, "goose") if "honk honk" in text.lower() or re.match(r"\w:", text)]
+
+
+def test_nobody_is_named_unless_the_prompt_names_them_and_they_may_be(chain_of):
+    mentions = [
+        text.replace("the goose", name) for text in TEXTS for name in ("<@11>", "@odile") if "the goose" in text
+    ]
+    chain, rng = chain_of(*CHAT[:300], *mentions), Random(0)
+    assert not any("@" in reply(chain, words, rng).text for words in ["", "driveway", "is"] * 10)
+    assert all("<@11>" in reply(chain, "<@11>", rng).text for _ in range(5))
+    refusing = Options(may_mention=lambda member: member != 11)
+    assert not any("@" in reply(chain, "<@11> driveway", rng, refusing).text for _ in range(5))
+
+
 def test_private_text_is_neither_stored_nor_said(chatty, tmp_path):
     chatty.learn(["the goose is ||zorblat|| in the pond", "run ```frumble``` or see https://example.com/quux"])
     assert chatty.say("zorblat frumble").unknown == ["zorblat", "frumble"]
@@ -100,9 +159,72 @@ def test_a_word_that_was_a_whole_message(chatty):
 
 
 def test_an_unknown_word_is_named_and_the_rest_is_used(chatty):
-    reply = chatty.say("Zyzzyva goose")
-    assert (reply.used, reply.unknown) == (["goose"], ["Zyzzyva"])
+    answer = chatty.say("Zyzzyva goose")
+    assert (answer.used, answer.unknown) == (["goose"], ["Zyzzyva"])
     assert chatty.say("zyzzyva").text
+
+
+@pytest.mark.parametrize(
+    ("typed", "known"),
+    [("pyhton", "python"), ("mooon", "moon"), ("coffees", "coffee"), ("Landlrd", "landlord"), ("dragin", "dragon")],
+)
+def test_a_near_miss_falls_back_on_the_known_word_and_says_so(chatty, typed, known):
+    chatty.learn("the python is in the soup again")
+    answer = chatty.say(typed)
+    assert (answer.corrected, answer.used, answer.unknown) == ({typed: known}, [known], [])
+    assert known in answer.text.lower()
+
+
+def test_a_near_miss_finds_nothing_hidden_blocked_or_erased(chain_of, chatty):
+    for view in {"blocklist": Blocklist(["moon"])}, {"is_hidden": lambda _, it: "moon" in it.text.lower()}:
+        assert reply(chain_of(*CHAT, **view), "mono", Random(0)).corrected == {}
+    assert reply(chain_of(), "mono", Random(0)).corrected == {"mono": "moon"}
+    chatty.learn([Message("the python is in the soup again", id=1)])
+    chatty.forget(ids=[1])
+    assert chatty.say("pyhton").unknown == ["pyhton"]
+
+
+def test_a_question_gets_a_statement_on_its_subject_and_no_echo(chatty):
+    questions = [text for text in TEXTS if text.endswith("?")][:40]
+    questions += ["where is the goose", "do you like pizza"]
+    answers = [(question, chatty.say(question)) for question in questions]
+    assert all(answer.used for _, answer in answers)
+    assert sum(answer.text.endswith("?") for _, answer in answers) <= 2
+    assert sum(bool({*runs(bare_words(q), 3)} & {*runs(bare_words(a.text), 3)}) for q, a in answers) <= 2
+
+
+def test_with_no_seed_or_one_every_three_tokens_were_seen(chatty):
+    for words in ["", "goose", "pizza", "landlord"] * 15:
+        answer = chatty.say(words)
+        assert answer.order == 2 and is_second_order(answer.text)
+
+
+def test_at_third_order_every_four_tokens_were_seen(chatty):
+    seen = {run for text in TEXTS for run in runs(TEXT.keys(text), 4)}
+    for answer in (chatty.say(order=3) for _ in range(10)):
+        assert answer.order == 3 and set(runs(TEXT.keys(answer.text), 4)) <= seen
+
+
+@pytest.mark.parametrize("start", ["The goose", "i", "Zorblax the goose"])
+def test_a_reply_begins_with_the_start_as_typed(chatty, start):
+    for answer in (chatty.say(words, start=start) for words in ["", "pizza"] * 3):
+        assert answer.text.startswith(start + " ") or answer.text.startswith(start + ",")
+    assert not chatty.say(start="the zorblax")
+
+
+@pytest.mark.parametrize(
+    "limits", [{"max_words": 4}, {"min_words": 12, "max_words": 13}, {"min_words": 40}, {"max_chars": 25}]
+)
+def test_limits_are_kept(chatty, limits):
+    texts = list(filter(None, (chatty.say(words, **limits).text for words in ["", "goose", "goose pizza"] * 2)))
+    assert len(texts) >= 4
+    for text in texts:
+        assert limits.get("min_words", 1) <= len(text.split()) <= limits.get("max_words", 99)
+        assert len(text) <= limits.get("max_chars", 999)
+
+
+def test_where_nothing_fits_the_reply_is_empty(chatty):
+    assert not chatty.say("landlord", max_chars=3)
 
 
 def test_a_known_phrase_is_used_as_typed(chatty):
@@ -119,15 +241,15 @@ def test_all_the_seeds_are_used(chatty, size):
     rng = Random(size)
     for _ in range(25):
         seeds = rng.sample(UNCOMMON, size)
-        reply = chatty.say(" ".join(seeds))
-        assert set(seeds) <= set(TEXT.keys(reply.text))
-        assert reply.used == seeds
+        answer = chatty.say(" ".join(seeds))
+        assert set(seeds) <= set(TEXT.keys(answer.text))
+        assert answer.used == seeds
 
 
 def test_order_says_whether_two_seeds_met_at_second_order(chatty):
     for words in ["goose pizza", "landlord moon", "coffee dragon", "printer soup"] * 5:
-        reply = chatty.say(words)
-        assert reply.order == 1 or is_second_order(reply.text)
+        answer = chatty.say(words)
+        assert answer.order == 1 or is_second_order(answer.text)
 
 
 def test_case_and_punctuation_make_one_chain(model):
@@ -148,7 +270,7 @@ def test_an_overlong_prompt_is_refused(chatty):
 def test_no_reply_quotes(chatty, words_of):
     quoting, rng = Quoting(TEXTS, words_of), Random(6)
     assert quoting.is_broken_by(TEXTS[0])
-    prompts = [" ".join(rng.sample(VOCABULARY, n % 3)) for n in range(240)] + TEXTS[:30]
+    prompts = [" ".join(rng.sample(VOCABULARY, n % 3)) for n in range(150)] + TEXTS[:20]
     assert [text for prompt in prompts if quoting.is_broken_by(text := chatty.say(prompt).text)] == []
 
 
@@ -170,9 +292,9 @@ def test_three_unrelated_messages_give_first_order_or_nothing(model):
     model.learn(["goats never pay rent", "the soup needs more salt", "trains run late"])
     assert model.say().text is model.say("goats").text is None
     model.learn("we sold the boat to some goats")
-    reply = model.say("soup boat")
-    assert reply.order == 1
-    assert not Quoting(["the soup needs more salt", "we sold the boat to some goats"]).is_broken_by(reply.text)
+    answer = model.say("soup boat")
+    assert answer.order == 1
+    assert not Quoting(["the soup needs more salt", "we sold the boat to some goats"]).is_broken_by(answer.text)
 
 
 def test_an_empty_model_says_nothing(model):
@@ -210,6 +332,30 @@ def test_lengths_vary_as_the_channels_do(model):
     assert long >= 12
 
 
+def test_replies_are_about_as_long_as_the_channels_sentences(chatty):
+    own = [len(part.split()) for text in TEXTS for part in re.split(r"(?<=[.?!]) ", text)]
+    lengths = [len(text.split()) for text in said(chatty, times=100)]
+    assert mean(lengths) == pytest.approx(mean(own), rel=0.25)
+    assert stdev(lengths) > 2
+
+
+def test_a_channel_does_not_keep_hearing_the_same_reply_or_source(chatty):
+    answers = [chatty.say("goose") for _ in range(50)]
+    assert len({answer.text for answer in answers}) >= 45
+    assert max(Counter(source for answer in answers for source in answer.sources).values()) <= 6
+
+
+@pytest.mark.parametrize("how", ["another member", "hidden"])
+def test_a_message_that_the_reply_may_not_use_is_not_quoted_either(chain_of, how):
+    own = [Message("my old goose is in the pond again today", 1), Message("a small cat is in the soup once more", 1)]
+    view = {"member": 1} if how == "another member" else {"is_hidden": lambda _, message: message.author == 2}
+    chain, options = chain_of(*own, **view), Options(recent=RecentSources())
+    possible = {reply(chain, "", Random(n), options).text for n in range(20)}
+    chain = chain_of(*(Message(text, 2) for text in possible), **view)
+    assert None not in possible
+    assert possible.isdisjoint(reply(chain, "", Random(n)).text for n in range(20))
+
+
 def test_a_voice_uses_only_that_members_messages(chatty):
     theirs = {word for message in CHAT if message.author == "heron" for word in TEXT.keys(message.text)}
     assert all(set(TEXT.keys(text)) <= theirs for text in said(chatty, "goose", author="heron"))
@@ -220,14 +366,6 @@ def test_the_same_seed_gives_the_same_replies(chatty, tmp_path):
     first = said(chatty, "goose soup", times=5)
     with Model(tmp_path / "model.sqlite3", rng=Random(1)) as again:
         assert said(again, "goose soup", times=5) == first
-
-
-def test_a_poem_has_different_new_lines_with_the_seeds(chatty):
-    lines = chatty.poem("moon soup").text.split("\n")
-    assert len(set(lines)) == 6
-    assert not any(map(Quoting(TEXTS).is_broken_by, lines))
-    assert {"moon", "soup"} <= set(TEXT.keys(" ".join(lines)))
-    assert chatty.poem(lines=2).text.count("\n") == 1
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import EDGE, Phrase
 
 _EXCESS_COST = 0.8  # For each word beyond what the rule on quoting or a limit allows.
+_WORTH_CUTTING = LONGEST_RUN + 8  # Words. A half with a longer excerpt than this is not used.
 _SCORED = 250  # Splices whose seams are scored, of those with the best two halves. Seeds raise it.
 
 _ALLOWANCES = np.array([allowance(length) for length in range(2 * LONGEST_RUN)])
@@ -42,7 +43,7 @@ class Goal:
 
     def excess(self, length: Numbers, longest_excerpt: Numbers) -> Any:
         """By how many words each splice quotes too much or breaks a limit."""
-        beyond_limits = np.maximum(self.shortest - length, length - self.longest)
+        beyond_limits = np.maximum((self.shortest - length) / 2, length - self.longest)  # Growing is the easier.
         return np.maximum(longest_excerpt - _ALLOWANCES.take(length, mode="clip"), 0) + np.maximum(beyond_limits, 0)
 
     def cost(self, length: Numbers, excess: Any) -> Any:
@@ -74,28 +75,26 @@ class _Pairs(NamedTuple):
 
 
 class Candidates:
-    def __init__(self, drafts: list[Draft], penalties: list[float], goal: Goal, scorer: Scorer) -> None:
-        """A draft's penalty is taken off the score of any splice that uses it."""
+    def __init__(self, drafts: list[Draft], penalty: Callable[[Draft], float], goal: Goal, scorer: Scorer) -> None:
+        """`penalty` is taken off a splice's score."""
         self._drafts, self._goal, self._scorer = drafts, goal, scorer
         self._cuts = cuts = Cuts(drafts, scorer.class_of)
-        # A splice's own bonus is known only once it is made. Until then, each half brings half of its draft's.
-        self._guesses = np.zeros(len(cuts.numbers))
-        if goal.bonus:
-            self._guesses = np.array([goal.bonus(draft) / 2 for draft in drafts])[cuts.owner]
-        self._adjustments = self._guesses - np.array(penalties)[cuts.owner]
+        self._penalty = penalty
+        # A splice's own bonus and penalty are known only once it is made. Until then, its drafts' stand in.
+        guesses = [goal.bonus(draft) / 2 - penalty(draft) if goal.bonus else -penalty(draft) for draft in drafts]
+        self._guesses = np.array(guesses)[cuts.owner]
         token_scores = scorer.token_scores(cuts)
         head_excerpt, tail_excerpt = cuts.head_words.copy(), cuts.tail_words[cuts.back(goal.order)]
         for draft, start in zip(drafts, cuts.edges.tolist(), strict=False):
             if draft.seams:
                 for seam in draft.seams:
                     token_scores[start + seam.at + 1] -= _further_seam_cost(seam.score)
-                for at in range(len(draft.keys) + 1):
-                    head_excerpt[start + at] = draft.longest_excerpt(0, at)
-                    tail_excerpt[start + at] = draft.longest_excerpt(max(0, at - goal.order))
+                own_cuts = slice(start, start + len(draft.keys) + 1)
+                head_excerpt[own_cuts], tail_excerpt[own_cuts] = _longest_excerpts(draft, goal.order)
         head_score, tail_score = cuts.sums(token_scores)
         head_needs, tail_needs = self._needs_met()
-        self._head = _Halves(head_score + self._adjustments, cuts.head_words, head_excerpt, head_needs)
-        self._tail = _Halves(tail_score + self._adjustments, cuts.tail_words, tail_excerpt, tail_needs)
+        self._head = _Halves(head_score + self._guesses, cuts.head_words, head_excerpt, head_needs)
+        self._tail = _Halves(tail_score + self._guesses, cuts.tail_words, tail_excerpt, tail_needs)
 
     def pivots(self, noise: Callable[[int], Scores]) -> Iterator[Phrase]:
         """The tokens before each cut that has all the seeds on one side, from the cut that promises most."""
@@ -129,12 +128,10 @@ class Candidates:
         scores = halves[best] + self._scorer.seam_scores(self._cuts, *pairs)
         for at in np.argsort(cost - scores).tolist():
             one, other = pairs.heads[at], pairs.tails[at]
-            seam_score = float(scores[at] - self._adjustments[one] - self._adjustments[other])
-            draft = splice(*self._side(one), *self._side(other), seam_score)
-            score = scores[at] - cost[at]
-            if self._goal.bonus:
-                score += self._goal.bonus(draft) - self._guesses[one] - self._guesses[other]
-            yield Rated(float(score), draft)
+            score = float(scores[at] - self._guesses[one] - self._guesses[other])
+            draft = splice(*self._side(one), *self._side(other), score)
+            bonus = self._goal.bonus(draft) if self._goal.bonus else 0
+            yield Rated(score + bonus - self._penalty(draft) - float(cost[at]), draft)
 
     @cached_property
     def _pairs(self) -> _Pairs:
@@ -148,10 +145,11 @@ class Candidates:
     def _matches(self, is_head: Flags, is_tail: Flags, may_share_less: bool) -> _Pairs:
         """The flagged heads and tails, of different drafts, that have the same tokens before the cut."""
         cuts, size = self._cuts, max(1, self._goal.order - may_share_less)
-        most = max(self._goal.length, LONGEST_RUN) + 8  # A longer excerpt is not worth cutting down.
         has_pivot = cuts.position >= size
-        heads = np.flatnonzero(is_head & has_pivot & (self._head.longest_excerpt <= most))
-        tails = np.flatnonzero(is_tail & has_pivot & (self._tail.longest_excerpt <= most) & (cuts.tail_words > 0))
+        heads = np.flatnonzero(is_head & has_pivot & (self._head.longest_excerpt <= _WORTH_CUTTING))
+        tails = np.flatnonzero(
+            is_tail & has_pivot & (self._tail.longest_excerpt <= _WORTH_CUTTING) & (cuts.tail_words > 0)
+        )
         pivots = cuts.pivots(size)
         left, right = equal_pairs(pivots[heads], pivots[tails])
         heads, tails = heads[left], tails[right]
@@ -165,9 +163,8 @@ class Candidates:
         first_of_pivot, before_pivot = cuts.hashes[cuts.back(order - 1)], cuts.hashes[cuts.back(order)]
         shares_less = first_of_pivot[pairs.heads] != first_of_pivot[pairs.tails]
         shares_more = before_pivot[pairs.heads] == before_pivot[pairs.tails]
-        excerpts: Numbers = self._tail.longest_excerpt.take(
-            pairs.tails + np.where(shares_less, 1, -1 * shares_more), mode="clip"
-        )
+        shift = np.where(shares_less, 1, -1 * shares_more)
+        excerpts: Numbers = self._tail.longest_excerpt.take(pairs.tails + shift, mode="clip")
         return excerpts
 
     def _needs_met(self) -> tuple[Numbers, Numbers]:
@@ -186,6 +183,14 @@ class Candidates:
 
     def _side(self, cut: int) -> tuple[Draft, int]:
         return self._drafts[self._cuts.owner[cut]], int(self._cuts.position[cut])
+
+
+def _longest_excerpts(draft: Draft, order: int) -> tuple[Numbers, Numbers]:
+    """For each of a splice's cuts: of the head, and of the tail with the pivot."""
+    words = np.array(draft.words_before)
+    starts, stops = words[np.array([excerpt[:2] for excerpt in draft.excerpts]).T, None]
+    before_pivot = words[np.maximum(np.arange(len(words)) - order, 0)]
+    return (np.minimum(words, stops) - starts).max(axis=0), (stops - np.maximum(before_pivot, starts)).max(axis=0)
 
 
 def _further_seam_cost(score: float) -> float:

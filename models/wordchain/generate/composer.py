@@ -1,5 +1,6 @@
 """Making one sentence at a time for a reply or a poem, and checking that it may be said."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import ceil, inf
@@ -13,7 +14,7 @@ from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.novelty import Novelty
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
-from wordchain.generate.sampling import AuthorSample, random_sentences, seed_sentences, sentences_starting, source_hash
+from wordchain.generate.sampling import AuthorSample, random_sentences, seed_sentences, sentences_starting
 from wordchain.generate.scoring import load_scorer
 from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer
 from wordchain.generate.walk import forms_of, text_of
@@ -30,7 +31,8 @@ _CHARACTERS_A_WORD = 6
 # What a fault takes off a splice's score.
 _STUMP_COST = 2.0  # The message lost a link or the like.
 _FLOOD_COST = 4.0
-_RECENT_COST = 0.8
+_RECENT_COST = 0.6
+_REPEAT_COST = 2.0
 _MID_SENTENCE_COST = 1.5  # It begins with the given words, but they did not begin the sentence that they came from.
 
 
@@ -48,7 +50,7 @@ class Composer:
         self.sample = AuthorSample(chain, rng)
         self._is_text = chain.tokeniser is TEXT
         self._novelty = Novelty(chain)
-        self._recent = options.recent.counts() if options.recent else {}
+        self._recent = options.recent.counts() if options.recent else Counter()
         scorer = load_scorer("english" if self.sample.is_english else "general")
         self._splicer = Splicer(
             chain, scorer, rng, self._penalty, MOST_WORK * (sentences + (options.min_words or 0) // 10)
@@ -133,17 +135,20 @@ class Composer:
     def remember(self, sentence: Sentence) -> None:
         """It will not be said again, and its messages are less likely to be used."""
         self._said.add(tuple(filter(is_word, map(self.chain.tokeniser.key, sentence.forms))))
-        for key in map(source_hash, sentence.messages):
-            self._recent[key] = self._recent.get(key, 0) + 1
+        self._recent.update(hash(message.keys) for message in sentence.messages)
 
     def _known_end_of_start(self) -> Phrase:
         """The longest end of the start that the chain knows. What comes before that is said as it was typed."""
         endings = (self._start[at:] for at in range(max(0, len(self._start) - 6), len(self._start)))
         return next(filter(self.chain.knows, endings), ())
 
-    def _penalty(self, message: TokenisedMessage) -> float:
-        penalty = _STUMP_COST * message.message.cut + _FLOOD_COST * self.sample.is_flood(message)
-        return penalty + _RECENT_COST * self._recent.get(source_hash(message), 0) if self._recent else penalty
+    def _penalty(self, draft: Draft) -> float:
+        """For the messages that it uses, and for having been said lately."""
+        penalty = _REPEAT_COST * self._recent.get(hash(draft.keys), 0) if draft.seams else 0
+        for _, _, message, _ in draft.excerpts:
+            penalty += _STUMP_COST * message.message.cut + _FLOOD_COST * self.sample.is_flood(message)
+            penalty += _RECENT_COST * self._recent.get(hash(message.keys), 0)
+        return penalty
 
     def _names_a_bystander(self, keys: Phrase) -> bool:
         members = map(member_of, filter(is_mention, keys)) if self._is_text else ()

@@ -1,6 +1,5 @@
 """A draft is a learned sentence, or a splice of several: the start of one and the end of another."""
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -59,10 +58,10 @@ class Draft:
     def messages(self) -> list[TokenisedMessage]:
         return list(dict.fromkeys(excerpt.message for excerpt in self.excerpts))
 
-    def longest_excerpt(self, start: int = 0, stop: int = sys.maxsize) -> int:
-        """The most words that any one message gives to this part of the draft."""
-        words = self.words_before
-        return max([words[min(stop, excerpt.stop)] - words[max(start, excerpt.start)] for excerpt in self.excerpts])
+    @property
+    def longest_excerpt(self) -> int:
+        """The most words that it has from any one message."""
+        return max(self.words_before[stop] - self.words_before[start] for start, stop, _, _ in self.excerpts)
 
     def opens_a_clause(self) -> bool:
         """Whether its first token began a clause in the message that it came from."""

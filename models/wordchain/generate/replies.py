@@ -113,7 +113,7 @@ def report(chain: Chain, prompt: Prompt, corrected: dict[str, str], lines: list[
     keys = tuple(chain.tokeniser.key(form) for line in lines for form in line.forms)
     messages = dict.fromkeys(message for line in lines for message in line.messages)
     if options.recent:
-        options.recent.add(messages)
+        options.recent.add(keys, messages)
     return Reply(
         text="\n".join(text_of(line.forms) for line in lines),
         used=[term.typed for term in prompt.known if positions(term.keys, keys)],

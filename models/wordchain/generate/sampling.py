@@ -11,7 +11,7 @@ from wordchain.message import Author
 from wordchain.text.tokens import Phrase, positions
 
 _AUTHORS, _MOST_DRAWS = 6, 80
-_RECENT_SOURCES = 120
+_RECENT_SOURCES = 180
 
 
 def sentences_with(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list[Draft]:
@@ -82,18 +82,14 @@ class AuthorSample:
 
 
 class RecentSources:
-    """The messages behind a channel's latest replies, so that it does not keep hearing them. It holds no text."""
+    """A channel's latest replies and their sources, as hashes, so that it does not keep hearing the same ones."""
 
     def __init__(self) -> None:
         self._hashes: deque[int] = deque(maxlen=_RECENT_SOURCES)
 
-    def add(self, messages: Iterable[TokenisedMessage]) -> None:
-        self._hashes.extend(list(map(source_hash, messages)))
+    def add(self, keys: Phrase, messages: Iterable[TokenisedMessage]) -> None:
+        self._hashes.extend([hash(keys), *(hash(message.keys) for message in messages)])
 
     def counts(self) -> Counter[int]:
-        """How often each was used, by its `source_hash`."""
+        """How often each was used, by the hash of its keys."""
         return Counter(self._hashes.copy())
-
-
-def source_hash(message: TokenisedMessage) -> int:
-    return hash((message.store.path, message.seq))

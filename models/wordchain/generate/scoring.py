@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from wordchain.generate.cuts import CONTEXT, Cuts, Numbers
 from wordchain.generate.word_classes import CLASSES, english_class_number, shape_number
+from wordchain.text.tokens import Phrase
 
 Scores = NDArray[np.float64]
 
@@ -65,6 +66,15 @@ class Scorer:
         """For each token after the one before. They tell plain sentences from code, stumps and run-ons."""
         scores = np.zeros(len(cuts.classes))
         scores[1:] = self.weights[-1][cuts.classes[:-1], cuts.classes[1:]]
+        return scores
+
+    def pivot_scores(self, pivots: list[Phrase]) -> Scores:
+        """As much of a seam's score as the last two tokens before it decide."""
+        first, last = (np.array([self.class_of(pivot[at:][0]) for pivot in pivots], np.intp) for at in (-2, -1))
+        tables = dict(zip(FEATURES, self.weights, strict=True))
+        scores: Scores = tables["second last / second last"][first, first] + tables["last / last"][last, last]
+        scores += tables["shared before / second last"][2, first] + tables["shared before / last"][2, last]
+        scores += tables["second last / last"][first, last] + tables["token / next token"][first, last]
         return scores
 
     def seam_scores(self, cuts: Cuts, heads: Numbers, tails: Numbers) -> Scores:

@@ -5,14 +5,14 @@ there, and scores the splices among them all. One that still quotes too much is 
 work is counted in rounds, never in time, so the same random seed always gives the same result.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from math import inf
 from random import Random
 
 import numpy as np
 
-from wordchain.chain import Chain, TokenisedMessage
+from wordchain.chain import Chain
 from wordchain.generate.candidates import Candidates, Goal, Rated
 from wordchain.generate.drafts import Draft
 from wordchain.generate.novelty import allowance
@@ -26,7 +26,8 @@ MOST_WORK = 300_000
 
 _GOOD_ENOUGH, _BAR_DROP = 1.9, 0.1  # The score that ends the search, and how much less does after each round.
 _MOST_DRAFTS = 300
-_KEPT = 4  # Splices of each kind, from one round.
+_ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
+_KEPT = 3  # Splices of each kind, from one round.
 _NOISE = 0.5  # Added at random to a cut's promise, so that the same cuts are not always tried.
 _SEEN_BONUS = 0.5  # For a seam that shares too few tokens, where some other message has the step across it.
 
@@ -37,10 +38,10 @@ class Splicer:
         chain: Chain,
         scorer: Scorer,
         rng: Random,
-        penalty: Callable[[TokenisedMessage], float],
+        penalty: Callable[[Draft], float],
         most_work: int = MOST_WORK,
     ) -> None:
-        """`penalty` is what using a message takes off a score."""
+        """`penalty` is what a draft's choice of messages takes off a score."""
         self._chain, self._scorer, self._rng, self._penalty = chain, scorer, rng, penalty
         self._most_work = chain.work + most_work
 
@@ -54,14 +55,14 @@ class Splicer:
         exhausted: set[Phrase] = set()
         rounds += goal.shortest // 4  # A long reply grows by a few words a round.
         for number in range(1, rounds + 1):
-            if len(drafts) < _MOST_DRAFTS:
+            if len(drafts) < _MOST_DRAFTS and number <= ROUNDS:
                 drafts |= {draft.keys: draft for draft in sources()}
             if not drafts:
                 return None
-            partners = self._partners(self._candidates(drafts, goal), goal, exhausted)
+            partners = self._partners(drafts, goal, exhausted)
             candidates = self._candidates(partners | drafts, goal)
             found = self._new(candidates.splices(finished=True), goal, seen)
-            finished += [it for it in found if it.draft.longest_excerpt() <= allowance(it.draft.length)]
+            finished += [it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)]
 
             is_last = number == rounds or self._chain.work > self._most_work
             bar = -inf if is_last else _GOOD_ENOUGH - _BAR_DROP * (number - 1)
@@ -77,17 +78,18 @@ class Splicer:
         return None
 
     def _candidates(self, drafts: dict[Phrase, Draft], goal: Goal) -> Candidates:
-        penalties = [sum([self._penalty(it.message) for it in draft.excerpts]) for draft in drafts.values()]
         self._chain.work += sum(map(len, drafts))
-        return Candidates(list(drafts.values()), penalties, goal, self._scorer)
+        return Candidates(list(drafts.values()), self._penalty, goal, self._scorer)
 
-    def _partners(self, candidates: Candidates, goal: Goal, exhausted: set[Phrase]) -> dict[Phrase, Draft]:
-        """Sentences that have the tokens before the most promising cuts. Pivots with no more to give are `exhausted`."""
-        # With no seed any two partners can be spliced, so it pays to read many for a few cuts.
-        wanted, each = (64, 12) if goal.needs else (36, 20)
+    def _partners(self, drafts: dict[Phrase, Draft], goal: Goal, exhausted: set[Phrase]) -> dict[Phrase, Draft]:
+        """Sentences that have the tokens before the most promising cuts. It notes the pivots that are `exhausted`."""
+        if goal.needs or goal.length > _ONE_SEAM:
+            pivots, wanted, each = self._candidates(drafts, goal).pivots(self._noise), 48, 12
+        else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
+            pivots, wanted, each = self._good_pivots(drafts, goal.order), 28, 18
         partners: list[Draft] = []
         tried: set[Phrase] = set()
-        for pivot in candidates.pivots(self._noise):
+        for pivot in pivots:
             if pivot in tried or pivot in exhausted:
                 continue
             tried.add(pivot)
@@ -98,6 +100,11 @@ class Splicer:
             if len(partners) >= wanted or len(tried) == wanted // 3:
                 break
         return {draft.keys: draft for draft in partners}
+
+    def _good_pivots(self, sentences: Iterable[Phrase], order: int) -> Iterator[Phrase]:
+        pivots = [keys[at - order : at] for keys in sentences for at in range(order + 1, len(keys) - 1)]
+        scores = self._scorer.pivot_scores(pivots) + self._noise(len(pivots))
+        return (pivots[at] for at in np.argsort(-scores))
 
     def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase]) -> list[Rated]:
         """The first few that have not been seen, and that share enough tokens at their seams."""
@@ -116,4 +123,4 @@ class Splicer:
         return found
 
     def _noise(self, size: int) -> Scores:
-        return np.frombuffer(self._rng.randbytes(size), np.uint8) * (_NOISE / 255)
+        return np.frombuffer(self._rng.randbytes(size), np.uint8).astype(np.float64) * (_NOISE / 255)
