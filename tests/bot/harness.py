@@ -4,8 +4,9 @@ import asyncio
 import json
 import sqlite3
 import sys
+import time
 from asyncio.subprocess import PIPE
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -34,6 +35,14 @@ def stored(path: Path) -> list[str]:
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             return []
         return [text for (text,) in db.execute("SELECT text FROM messages WHERE text != '' ORDER BY id, seq")]
+
+
+def settings(folder: Path) -> dict:
+    for _ in range(100):
+        with suppress(PermissionError):  # On Windows, while the bot replaces the file.
+            return json.loads((folder / "settings.json").read_text("utf-8"))
+        time.sleep(0.01)
+    raise PermissionError(folder)
 
 
 def exported(blob: bytes) -> dict[int, str]:
@@ -217,7 +226,7 @@ class Scene(Runner):
         return stored(self.path(channel))
 
     def settings(self) -> dict:
-        return json.loads((self.data / str(self.guild) / "settings.json").read_text())
+        return settings(self.data / str(self.guild))
 
     async def is_gone(self, word: str = SECRET) -> bool:
         """Wait until no file under the data folder holds the word."""

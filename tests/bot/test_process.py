@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import sys
 from itertools import product
+from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import markovify
@@ -11,7 +13,7 @@ import pytest
 from benchmarks import faults
 from markovcord.exits import Exit
 from markovcord.plugin.standalone import Bot
-from tests.bot.harness import MEMBERS, RUMOUR, SECRET, exported
+from tests.bot.harness import MEMBERS, RUMOUR, SECRET, exported, settings
 from tests.bot.processes import ending
 from tests.loopback import OWNER_ID, until
 from tests.sample import TEXTS
@@ -69,7 +71,7 @@ async def test_other_refusals_to_start(site):
         (["--shards", "0"], Exit.USAGE, "needs --shard-count"),
         (["--shards", "1-2", "--shard-count", "2"], Exit.USAGE, "from 0 to 1"),
         (["--config", "typo.yaml"], Exit.BAD_CONFIG, "`prefix`"),
-        (["--data-dir", "file/data"], Exit.FAILED, "file/data"),
+        (["--data-dir", "file/data"], Exit.FAILED, str(Path("file/data"))),
     ]:
         end = await ending(await site.launch("-m", "markovcord", "run", *options))
         assert end.code == code and fix in end.log
@@ -123,7 +125,12 @@ async def test_the_bot_sees_what_the_command_line_does(site, fake):
     fake.send(channel, RUMOUR)
     assert "100 messages" in await status()
     assert not any(SECRET.encode() in path.read_bytes() for path in site.data.glob("*/*"))
-    assert (await site.command("forget", "--yes", *where)).code == 0
+    end = await site.command("forget", "--yes", *where)
+    if sys.platform == "win32":  # It cannot delete a file that the bot has open, so the bot finishes the erasure.
+        assert "not complete" in end.log
+        await until(lambda: not settings(site.data / str(guild))["erasures"])
+    else:
+        assert end.code == 0
     assert "0 messages" in await status()
     fake.send(channel, "a fresh start", author=MEMBERS[1])
     assert "1 message " in await status()

@@ -118,7 +118,8 @@ async def serve_gateway(fake, request: web.Request) -> web.WebSocketResponse:
 
 async def _receive(fake, connection: Connection, op: int, data: Any) -> None:
     if op == _HEARTBEAT:
-        connection.put(_frame(_HEARTBEAT_ACK))
+        # discord.py notes the time only after it has sent a heartbeat, and takes an earlier answer for a late one.
+        asyncio.get_running_loop().call_later(0.05, connection.put, _frame(_HEARTBEAT_ACK))
     elif op == _IDENTIFY and data["intents"] & _MESSAGE_CONTENT and not fake.message_content:
         await connection.ws.close(code=4014)
     elif op == _IDENTIFY:
