@@ -160,7 +160,17 @@ def write_settings(path: Path, settings: Settings) -> None:
         json.dump({"version": FORMAT_VERSION, **msgspec.to_builtins(settings)}, file, indent=1)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    _patiently(lambda: draft.replace(path))
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file while it is being read, and to read one while it is being replaced."""
+    for _ in range(50 if os.name == "nt" else 0):
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(0.01)
+    return action()
 
 
 class _Header(Struct):
@@ -173,7 +183,7 @@ _DEFAULTS = Settings()
 @lru_cache(4096)
 def _load(path: Path, _stamp: object) -> Settings:
     try:
-        values = json.loads(path.read_text("utf-8-sig"))
+        values = json.loads(_patiently(lambda: path.read_text("utf-8-sig")))
         if (version := msgspec.convert(values, _Header).version) > FORMAT_VERSION:
             raise NewerFormat(path, version)
         del values["version"]
