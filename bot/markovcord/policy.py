@@ -21,6 +21,20 @@ from wordchain.text.slurs import SLURS
 _blocklist = lru_cache(64)(Blocklist)
 _IGNORED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]")
 _LAYOUT = re.compile(r"^(?:[\s>\\]|(?:#+|-#?)\s)+")
+_DISCORD_EPOCH = 1_420_070_400_000  # In milliseconds.
+_FARTHEST_ZONE = 14 * 3600  # Seconds ahead of UTC.
+
+
+def time_of(discord_id: int) -> float:
+    """The Unix time that a Discord id holds."""
+    return ((discord_id >> 22) + _DISCORD_EPOCH) / 1000
+
+
+def _earliest_sent(id: int | None, sent: float | None) -> float:
+    """A file's time may be a local one that was read as UTC. Only a Discord id can settle that."""
+    if sent is None:
+        return 0
+    return time_of(id) if id and abs(time_of(id) - sent) <= _FARTHEST_ZONE + 60 else sent - _FARTHEST_ZONE
 
 
 class Policy:
@@ -66,11 +80,13 @@ class Policy:
             return False
         return settings.mimic.get(str(member), imitation == "everyone")
 
-    def admit(self, settings: Settings, messages: Columns, skipped: Counter[str]) -> Columns:
+    def admit(
+        self, settings: Settings, messages: Columns, skipped: Counter[str], *, is_imported: bool = False
+    ) -> Columns:
         """The messages that may be stored. One with a blocked word keeps only its id, so that an edit can mend it."""
-        if settings.opted_out or settings.erased:
-            barred = settings.erased | dict.fromkeys(settings.opted_out, inf)  # Until when, by member.
-            said = zip(map(str, messages.author), messages.sent, strict=True)
+        if barred := settings.barred_until():
+            times = map(_earliest_sent, messages.id, messages.sent) if is_imported else messages.sent
+            said = zip(map(str, messages.author), times, strict=True)
             # A message with no date may be one of those that were erased.
             is_welcome = [author not in barred or (sent or 0) > barred[author] for author, sent in said]
             messages = messages.keep(is_welcome, skipped, "from members who opted out or were erased")

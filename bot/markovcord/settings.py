@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
@@ -88,6 +89,10 @@ class Settings(Struct, forbid_unknown_fields=True):
         """Put an item on one of the lists of unfinished work, or strike it out."""
         others = [other for other in getattr(self, name) if other != item]
         setattr(self, name, [*others, item] if is_listed else others)
+
+    def barred_until(self) -> dict[str, float]:
+        """By member, the time up to which nothing that they sent may be stored."""
+        return self.erased | dict.fromkeys(self.opted_out, inf)
 
     def is_learning(self, location: Location, is_public: bool) -> bool:
         return location.look_up(self.learning, self.learn_by_default and is_public)

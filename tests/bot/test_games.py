@@ -84,6 +84,13 @@ async def test_a_near_miss_is_noted(lively):
     assert (await lively.ask("!markov pritner")).endswith("\n-# I took `pritner` for `printer`")
 
 
+async def test_a_member_is_named_only_if_the_prompt_names_them(lively):
+    lively.fill([f"ask <@{POET}> about the gazebo on {day}" for day in ("monday", "friday", "sunday")], author=USER_ID)
+    lively.fill(["the gazebo is on fire again", "who left the gazebo in the rain"])
+    for prompt in ["!markov gazebo", "!markov ask", "!markov ask...", "!chain poem gazebo", f"<@{BOT_ID}> ask"] * 2:
+        assert str(POET) not in await lively.ask(prompt)
+
+
 async def test_a_member_who_opted_out_is_never_named(lively):
     lively.fill([f"ask <@{POET}> about the {thing}" for thing in ("goose", "soup", "printer")], author=USER_ID)
     assert str(POET) in await lively.ask(f"!markov ask <@{POET}>")

@@ -152,6 +152,46 @@ async def test_confirmed_material_is_used_when_discord_does_not_answer(
     assert cited and cited <= ids
 
 
+async def test_a_reply_that_falls_back_says_why_it_lacks_a_word(no_recheck, scene, fake, rumour):
+    await scene.restart()
+    await scene.chat(400)
+    with fake.failing("/messages/"):
+        answer = await scene.ask(f"!markov {SECRET}")
+    assert SECRET not in answer and "-# I was away" in answer
+    assert "-# I was away" not in await scene.ask(f"!markov {SECRET}")
+
+
+async def test_counts_and_exports_wait_for_the_recheck(scene, fake):
+    ids = scene.fill([f"we ban {SECRET} on friday", f"they ban {SECRET} at noon", "we ban geese", "you ban geese now"])
+    await scene.chat(len(CHAT))
+    before = await scene.ask("!chain next ban")
+    assert SECRET.lower() in before.lower() and "I was away" not in before
+    await scene.stop()
+    fake.delete(scene.channel, *ids[:2])
+    async with scene.holding("before=", skip=1) as held:
+        await scene.start(wait=False)
+        await held.wait()
+        for command in "next ban", "odds we ban geese", "graph ban":
+            answer = await scene.ask(f"!chain {command}")
+            assert SECRET.lower() not in answer.lower() and "%" not in answer and "I was away" in answer
+        (refusal,) = await scene.slash("chain export", author=OWNER_ID)
+        assert not refusal.files and re.search(r"rechecking the history for deletes: \d+ of 304", refusal.content)
+    await scene.finish_work()
+    after = await scene.ask("!chain next ban")
+    assert "geese" in after and SECRET.lower() not in after.lower() and "I was away" not in after
+    assert SECRET not in (await scene.export())[scene.channel]
+
+
+async def test_an_export_leaves_out_a_channel_that_cannot_be_rechecked(scene, fake, rumour):
+    other = fake.add_channel(scene.guild)
+    await scene.chat(5, other)
+    async with scene.downtime():
+        fake.set_overwrites(scene.channel, overwrite(BOT_ID, deny=Permission.HISTORY))
+    await scene.finish_work()
+    assert list(await scene.export()) == [other]
+    assert f"check it for deletes: <#{scene.channel}>" in fake.posts[-1].content
+
+
 async def test_without_the_history_permission_nothing_is_erased_or_said_until_it_is_back(scene, fake, rumour):
     await scene.admin("!chain learn on")
     async with scene.downtime():

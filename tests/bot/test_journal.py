@@ -1,17 +1,21 @@
 """A delete or an edit is durable once heard, and wins over every way in."""
 
+import asyncio
 import json
+import shutil
 import signal
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from markovcord.folder import DataFolder
 from markovcord.service.health import Health
+from markovcord.service.housekeeping import Housekeeping
 from markovcord.service.journal import DELETED, Journal, Retraction
 from tests.bot.harness import RUMOUR, chat_log, locked
 from tests.bot.processes import ending
 from tests.bot.test_gaps import is_said
-from tests.loopback import OWNER_ID, until
+from tests.loopback import OWNER_ID, USER_ID, until
 from tests.sample import TEXTS
 from wordchain.bulk.columns import Columns
 from wordchain.errors import StoreError
@@ -148,3 +152,78 @@ def test_a_damaged_journal_is_named_and_left_as_it_is(reopened):
     journal.path(1).write_bytes(sound)
     journal.save()
     assert [retraction.id for retraction in reopened().recover(1)] == [10, 11]
+
+
+@pytest.mark.parametrize("event", ["forget", "delete", "edit", "thread", "delete, imported elsewhere"])
+async def test_a_restored_store_loses_what_the_journal_has_taken_back(lively, fake, event, tmp_path, monkeypatch):
+    """No recheck would find any of these: Discord still has the message, or it is imported."""
+    thread = fake.add_thread(lively.channel)
+    source = fake.add_channel(lively.guild) if "elsewhere" in event else thread
+    id = lively.send(RUMOUR, source, announce=event == "forget")
+    if event != "forget":
+        row = {"content": RUMOUR, "id": id, "channel": source}
+        await lively.admin(f"!chain import <#{lively.channel}>", files={"log.json": as_export(lively, row)})
+    assert await is_said(lively)
+    async with lively.downtime():
+        shutil.copy(lively.path(), tmp_path / "backup")
+    match event:
+        case "forget":
+            await lively.admin(f"!chain forget https://discord.com/channels/{lively.guild}/{source}/{id}")
+        case "edit":
+            fake.edit(source, id, "never mind")
+        case "thread":
+            fake.delete_channel(source)
+        case _:
+            fake.delete(source, id)
+    assert await lively.is_gone()
+    for is_chore_late in True, False:
+        with monkeypatch.context() as patch:
+            if is_chore_late:
+                patch.setattr(Housekeeping, "check_restored_stores", lambda self: asyncio.sleep(0))
+            async with lively.downtime():
+                shutil.copy(tmp_path / "backup", lively.path())
+            assert not (is_chore_late and await is_said(lively))
+            assert await lively.is_gone() and set(TEXTS[:400]) <= set(lively.stored())
+
+
+def as_export(scene, row):
+    """An exporter's file of one message, which tells a thread's parent."""
+    is_thread = row["channel"] in (int(each["id"]) for each in scene.fake.threads_of(scene.channel))
+    kind, parent = ("GuildPublicThread", scene.channel) if is_thread else ("GuildTextChat", 0)
+    channel = {"id": str(row["channel"]), "type": kind, "categoryId": str(parent), "name": "x"}
+    message = {"id": str(row["id"]), "type": "Default", "content": row["content"], "author": {"id": "5"}}
+    return json.dumps({"guild": {"id": str(scene.guild)}, "channel": channel, "messages": [message]}).encode()
+
+
+async def test_forgetting_a_message_reaches_its_imported_copy(scene, fake):
+    other, id = fake.add_channel(scene.guild), scene.send(RUMOUR)
+    log = chat_log({"content": RUMOUR, "id": id, "channel": scene.channel})
+    await scene.admin(f"!chain import <#{other}>", files={"log.jsonl": log})
+    assert scene.stored(other) == [RUMOUR]
+    await scene.admin(f"!chain forget https://discord.com/channels/{scene.guild}/{scene.channel}/{id}")
+    assert await scene.is_gone()
+
+
+@pytest.mark.parametrize("id", [None, 12345])
+async def test_an_import_that_a_locked_store_has_yet_to_undo_is_not_said(impatient, lively, id):
+    lively.expects_errors = True
+    await lively.admin("!chain import", files={"log.jsonl": chat_log({"content": RUMOUR, "id": id})})
+    assert await is_said(lively)
+    with locked(lively.path()):
+        assert "not complete" in await lively.admin("!chain import undo")
+        assert not await is_said(lively) and RUMOUR in lively.stored()
+        assert "goose" in (await lively.ask("!markov goose")).partition("-# ")[0].lower()
+    assert await lively.is_gone()
+
+
+async def test_no_time_zone_brings_back_an_erased_members_last_hours(scene):
+    id = scene.send(RUMOUR, author=USER_ID)
+    await scene.forget(f"<@{USER_ID}>")
+
+    def row(text, hours, **more):
+        local = (datetime.now(UTC) + timedelta(hours=hours)).strftime("%Y-%m-%d %H:%M:%S")
+        return {"content": text, "author": USER_ID, "timestamp": local, **more}
+
+    rows = row(RUMOUR, 13.9), row(RUMOUR, 2, id=id), row("a fresh start", 15)
+    await scene.admin("!chain import", files={"log.jsonl": chat_log(*rows)})
+    assert scene.stored() == ["a fresh start"]

@@ -130,6 +130,24 @@ async def test_the_hosts_global_checks_apply_to_mentions_and_chiming(hosted):
     assert await hosted.ask(f"<@{BOT_ID}> goose") == await hosted.ask("goose") == ""
 
 
+@pytest.mark.parametrize("form", ["typed", "slash"])
+async def test_the_hosts_checks_apply_to_another_one(hosted, form):
+    async def is_not_banned(interaction):
+        return interaction.user.id not in hosted.bot.banned
+
+    if form == "slash":
+        hosted.bot.tree.interaction_check = is_not_banned
+        await hosted.bot.tree.sync()
+        (sentence,) = await hosted.slash("markov")
+    else:
+        (sentence,) = await hosted.posts_after(hosted.send, "$markov")
+    (another,) = await hosted.press(sentence.id, "Another one")
+    assert another.is_edit
+    hosted.bot.banned.add(USER_ID)
+    (refusal,) = await hosted.press(sentence.id, "Another one")
+    assert not refusal.is_edit and refusal.content == "You can't use that command here."
+
+
 async def test_say_posts_nothing_and_obeys_the_audience_rule_and_the_blocklist(hosted, fake):
     staff = fake.add_channel(hosted.guild, private=True)
     await hosted.admin("$babble learn on", staff)

@@ -255,6 +255,19 @@ def test_check_finds_opt_outs_that_a_restored_store_has_missed(cli, write):
     assert cli("export -o model.zip").out.startswith("Exported 1 message")
 
 
+def test_check_finds_a_delete_that_a_restored_store_has_missed(cli, write):
+    write("log.jsonl", *LOG)
+    cli("learn log.jsonl")
+    cli("backup old")
+    cli("forget --message 101")
+    expected = size(cli)
+    shutil.copy("old/0/0.sqlite3", "data/0")
+    code, _, err = cli("check")
+    assert code == 1 and "missed 1 of the journal's deletes" in err
+    assert "repaired" in cli("check --repair").out
+    assert (cli("check").code, size(cli)) == (0, expected)
+
+
 @pytest.mark.parametrize("damage", [{"blocked": [1]}, {"erasures": ["role  42"]}])
 def test_check_names_damaged_settings(chatty, write, damage):
     write("data/0/settings.json", {"version": 1, **damage})

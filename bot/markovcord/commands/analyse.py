@@ -1,9 +1,10 @@
 """The commands that look inside the chain."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from io import BytesIO
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from markovcord.commands.context import CommandContext, Refusal, Upload
 from markovcord.commands.declaration import command, hint
@@ -14,7 +15,10 @@ from markovcord.service.query import ask
 from wordchain.analysis.authorship import who
 from wordchain.analysis.prediction import Option, Transition, odds, predict
 from wordchain.analysis.surroundings import surroundings
+from wordchain.chain import Chain
 from wordchain.message import Author
+
+T = TypeVar("T")
 
 _TOP, _MOST_SHOWN, _MOST_STEPS = 6, 10, 20
 _ORDERS = "`--order 1` or `--order 2`, before the words, sets how many words of context it uses."
@@ -24,25 +28,23 @@ Judged = Annotated[str, Text("The text to judge", "text")]
 
 @command("next", "The likeliest words after and before", details=_ORDERS)
 async def next_words(ctx: CommandContext, words: Words = "", order: Order = 2) -> str:
-    found = await ask(
-        ctx.service,
-        ctx.view.scope(),
+    found, caveats = await _ask_of_confirmed(
+        ctx,
         words,
         lambda chain: predict(chain, words, order=order, top=_TOP, discreet=ctx.has_others, bounded=True),
     )
     lines = _options("After that" if words else "Messages start with", found.next, "the end", found.estimated)
     lines += _options("Before it", found.previous, "the start", found.estimated)
     return "\n".join(
-        [*(lines or ["I have too little on that to say."]), *_small_print(ctx.has_others, found.estimated)]
+        [*(lines or ["I have too little on that to say."]), *_small_print(ctx.has_others, found.estimated), *caveats]
     )
 
 
 @command("odds", "How likely I am to say that", example="good morning", details=_ORDERS)
 async def text_odds(ctx: CommandContext, text: Judged = "", order: Order = 2) -> str:
     text = _text_to_judge(ctx, "odds", text)
-    found = await ask(
-        ctx.service,
-        ctx.view.scope(),
+    found, caveats = await _ask_of_confirmed(
+        ctx,
         text,
         lambda chain: odds(chain, text, order=order, discreet=ctx.has_others, bounded=True),
     )
@@ -55,7 +57,7 @@ async def text_odds(ctx: CommandContext, text: Judged = "", order: Order = 2) ->
     steps = [_step(step, ctx.has_others, found.estimated) for step in found.steps[:_MOST_STEPS]]
     if len(found.steps) > _MOST_STEPS:
         steps.append("…")
-    return "\n".join([verdict, *steps, *_small_print(is_estimate=found.estimated)])
+    return "\n".join([verdict, *steps, *_small_print(is_estimate=found.estimated), *caveats])
 
 
 @command(
@@ -71,7 +73,7 @@ async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> 
     def may_name(member: Author) -> bool:
         return member == ctx.member or ctx.service.policy.may_imitate(settings, member)
 
-    everywhere = replace(view.scope(), home=None, mix="on")
+    everywhere = replace(view.scope(), channel=None, mix="on")
     guess = await ask(
         ctx.service, everywhere, text, lambda chain: who(chain, text, order=order, may_name=may_name, bounded=True)
     )
@@ -96,17 +98,29 @@ async def graph(
 ) -> None:
     from wordchain.pictures import draw_graph, draw_matrix
 
-    diagram = await ask(
-        ctx.service,
-        ctx.view.scope(),
+    diagram, caveats = await _ask_of_confirmed(
+        ctx,
         words,
         lambda chain: surroundings(chain, words, order=order, discreet=ctx.has_others, bounded=True),
     )
     if not diagram.arrows:
-        raise Refusal("I have too little on that to draw. Try a commoner word.")
+        raise Refusal("\n".join(["I have too little on that to draw. Try a commoner word.", *caveats]))
     async with ctx.service.drawing:
         picture = await asyncio.to_thread(draw_matrix if matrix else draw_graph, diagram, "png")
-    await ctx.send("\n".join(_small_print(is_discreet=ctx.has_others)), Upload("chain.png", BytesIO(picture)))
+    caption = "\n".join([*_small_print(is_discreet=ctx.has_others), *caveats])
+    await ctx.send(caption, Upload("chain.png", BytesIO(picture)))
+
+
+async def _ask_of_confirmed(ctx: CommandContext, words: str, question: Callable[[Chain], T]) -> tuple[T, list[str]]:
+    """The answer without what may have been deleted during a gap, and small print if that left anything out."""
+    caveats: list[str] = []
+
+    def answer(chain: Chain) -> T:
+        if ctx.view.has_gaps and not all(map(ctx.service.confirmations.is_complete, chain.stores)):
+            caveats[:] = [f"{SMALL}I was away, so this counts only what I have rechecked for deletes since."]
+        return question(chain)
+
+    return await ask(ctx.service, replace(ctx.view.scope(), confirmed_only=ctx.view.has_gaps), words, answer), caveats
 
 
 def _text_to_judge(ctx: CommandContext, name: str, typed: str) -> str:

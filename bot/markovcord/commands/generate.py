@@ -17,7 +17,7 @@ from markovcord.commands.status import why_unlearned, withheld
 from markovcord.commands.view import ServerView
 from markovcord.commands.wording import SMALL, code, counted, listed
 from markovcord.folder import channel_of
-from markovcord.service.query import Scope, ask, ask_confirmed, map_stores
+from markovcord.service.query import Fallback, Scope, ask, ask_confirmed, map_stores
 from markovcord.settings import Location, Settings
 from wordchain.chain import Chain
 from wordchain.generate.options import Options
@@ -50,7 +50,7 @@ async def markov(ctx: CommandContext, words: Words = "", member: Voice = None, c
     async def say(ctx: CommandContext) -> None:
         scope = _voice(ctx, member, channel)
         answer = await compose(ctx.state, ctx.view, scope, cue or words, is_conversation=bool(cue))
-        notes = [] if cue else _notes(ctx, answer)
+        notes = [] if cue else _small_print(ctx, answer)
         if (name := words.lower()) in COMMANDS and name != MARKOV:
             notes.append(f"For the tool, say {hint(ctx, name)}.")
         await _post(ctx, scope, answer, say, notes, _start_of(words))
@@ -65,7 +65,7 @@ async def write_poem(ctx: CommandContext, words: Words = "", member: Voice = Non
     async def say(ctx: CommandContext) -> None:
         scope = _voice(ctx, member, channel)
         stanza = await compose(ctx.state, ctx.view, scope, seeds, make=poem)
-        notes = _notes(ctx, stanza) if words else []
+        notes = _small_print(ctx, stanza) if words else []
         if len(str(stanza).splitlines()) < POEM_LINES:
             notes.append("That is all the new lines I can make so far.")
         await _post(ctx, scope, stanza, say, notes, _start_of(words))
@@ -177,15 +177,17 @@ def _voice(ctx: CommandContext, member: Author | None, channel: int | None) -> S
         return scope
     if not ctx.view.may_hear(channel):
         raise Refusal("I can't use that channel here: not everyone who can read this one can read it.")
-    return replace(scope, home=channel, others=tuple)
+    return replace(scope, channel=channel, others=tuple)
 
 
-def _notes(ctx: CommandContext, answer: Reply | None) -> list[str]:
+def _small_print(ctx: CommandContext, answer: Reply | None) -> list[str]:
     if answer is None:
         return []
     notes = [f"I took {code(typed)} for {code(known)}" for typed, known in list(answer.corrected.items())[:3]]
     if unknown := [code(word) for word in answer.unknown if not ctx.view.blocklist.blocks(word)]:
         notes.append(f"New to me: {listed(unknown, 4)}")
+    if isinstance(answer, Fallback):
+        notes.append("I was away, so some of your words must wait until I have rechecked the history for deletes.")
     return notes
 
 

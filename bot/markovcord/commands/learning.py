@@ -167,7 +167,7 @@ async def share(ctx: CommandContext, state: OnOff, where: Where) -> str | None:
     channels = [each for each in chosen if not each.is_category]
     if not chosen or any(each not in chosen for each in where.named):
         raise Refusal("To share a channel, you must be able to read its history, and I must be able to view it.")
-    # Who can read each is noted now, so that the admin agrees to what they were shown.
+    # Who can read each is recorded now, so that the admin agrees to what they were shown.
     shares = {str(each.id): ctx.view.access_to(each.id) for each in chosen}
 
     async def agree(ctx: CommandContext) -> str:

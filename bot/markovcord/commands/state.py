@@ -39,6 +39,7 @@ class Offer(NamedTuple):
     """What a message's buttons do."""
 
     prefix: str  # Of the command that made them.
+    was_slash: bool  # That command was a slash command, or came from the Apps menu.
     on_press: Callable[["CommandContext", int], Awaitable[None]]  # Given who pressed, and which button.
 
 

@@ -23,10 +23,9 @@ async def status(ctx: CommandContext) -> str:
         lines.append(f"I can also draw on {sum(others):,} from {counted(len(others), 'other channel')}.")
     if has_settings:
         lines += [why_unlearned(ctx) or "Learning is on here.", *_choices(ctx), *withheld(ctx)]
-    if progress := view.recheck_progress():
-        lines.append(
-            f"I was away, and am rechecking the history here for deletes: {progress[0]:,} of {progress[1]:,} so far."
-        )
+    checked, total = view.recheck_progress(ctx.here.id) or (0, 0)
+    if total:
+        lines.append(f"I was away, and am rechecking the history here for deletes: {checked:,} of {total:,} so far.")
     problems = view.obstacles()
     if await holds_events(service, ctx.server, ctx.here.id):
         mend = hint(ctx, f"forget {view.channel_label(ctx.here.id)}")

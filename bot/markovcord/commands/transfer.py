@@ -21,21 +21,46 @@ _ENVELOPE = 64 * 1024  # Left for the rest of the request.
 
 @command("export", "Send you the server's model", permission=Permission.MANAGE, is_personal=True)
 async def export(ctx: CommandContext) -> None:
-    names, note = _stores(ctx), ""
-    sound = await map_stores(ctx.service, [ctx.service.folder.store(ctx.server, id) for id in names], len)
-    if faulty := names.keys() - set(map(channel_of, sound)):
-        names = {id: name for id, name in names.items() if id not in faulty}
-        note = f"\n⚠️ Left out, since I can't read my files on them: {' '.join(map(ctx.view.channel_label, faulty))}"
+    names, warnings = await _exportable(ctx)
     try:
         try:
-            await _export(ctx, names, note, ctx.upload_limit - _ENVELOPE)
+            await _export(ctx, names, warnings, ctx.upload_limit - _ENVELOPE)
         except TooLarge:
-            await _export(ctx, names, note, ctx.upload_limit // 4)
+            await _export(ctx, names, warnings, ctx.upload_limit // 4)
     except (TooManyParts, TooLarge):
         raise Refusal(
             f"This model is too large to send in {MAX_PARTS} files. Whoever runs the bot can run "
             f"`markovcord export --server {ctx.server} -o model.zip`."
         ) from None
+
+
+async def _exportable(ctx: CommandContext) -> tuple[dict[int, str | None], list[str]]:
+    """The channels to export, and a warning for those that are left out. Refuses while one is being rechecked."""
+    service, view, names = ctx.service, ctx.view, _stores(ctx)
+    paths = [service.folder.store(ctx.server, id) for id in names]
+    is_confirmed = await map_stores(
+        service, paths, lambda it: not view.has_gaps or service.confirmations.is_complete(it)
+    )
+    unconfirmed = [channel_of(path) for path, is_it in is_confirmed.items() if not is_it]
+    if rechecks := list(filter(None, map(view.recheck_progress, unconfirmed))):
+        checked, total = map(sum, zip(*rechecks, strict=True))
+        progress = f": {checked:,} of {total:,} so far" if total else ""
+        raise Refusal(
+            f"I was away, and am rechecking the history for deletes{progress}. "
+            "Export again when that is done, so that the file holds no deleted text."
+        )
+    left_out = {
+        "I can't read my files on them": [channel_of(path) for path in paths if path not in is_confirmed],
+        "I can't read their history to check it for deletes": unconfirmed,
+    }
+    warnings = []
+    for reason, channels in left_out.items():
+        if channels:
+            names = {id: name for id, name in names.items() if id not in channels}
+            warnings.append(f"⚠️ Left out, since {reason}: {' '.join(map(view.channel_label, channels))}")
+    if warnings and not names:
+        raise Refusal("\n".join(["There is nothing that I can export.", *warnings]))
+    return names, warnings
 
 
 def _stores(ctx: CommandContext) -> dict[int, str | None]:
@@ -44,13 +69,14 @@ def _stores(ctx: CommandContext) -> dict[int, str | None]:
     return {each.id: each.name for each in ctx.view.readable() if each.id in stored and each.is_visible}
 
 
-async def _export(ctx: CommandContext, names: dict[int, str | None], note: str, part_bytes: int) -> None:
+async def _export(ctx: CommandContext, names: dict[int, str | None], warnings: list[str], part_bytes: int) -> None:
     async with export_in_parts(ctx.service, ctx.server, names, part_bytes=part_bytes, max_parts=MAX_PARTS) as export:
         ctx.record(f"export {len(names)} channels")
-        text = (
+        summary = (
             f"The word counts of {counted(export.messages, 'message')}, from the channels that you can read. "
-            f"They can give messages away, so keep them private.{note}"
+            f"They can give messages away, so keep them private."
         )
+        text = "\n".join([summary, *warnings])
         for number, part in enumerate(export.parts, 1):
             export.check()
             suffix = f"-part-{number}-of-{len(export.parts)}" if len(export.parts) > 1 else ""

@@ -36,6 +36,7 @@ class MessageLink(NamedTuple):
 class ServerView(ABC):
     server: int
     here: Channel
+    has_gaps = False  # Messages can be deleted while the bot is away, so what is stored needs confirming.
     command_prefixes: tuple[str, ...] = ()  # The host bot's, as far as they are known.
 
     def __init__(self, service: Service) -> None:
@@ -108,8 +109,8 @@ class ServerView(ABC):
         """Whether the messages still stand as they were learned, so that a reply made from them may be said."""
         return True
 
-    def recheck_progress(self) -> tuple[int, int] | None:
-        """How many of this channel's messages have been rechecked since a gap, and out of how many."""
+    def recheck_progress(self, channel: int) -> tuple[int, int] | None:
+        """If a recheck is due or under way: how many messages it has checked, and of how many (0 until it begins)."""
         return None
 
     def obstacles(self) -> list[str]:

@@ -14,6 +14,7 @@ from markovcord.commands.context import Refusal
 from markovcord.config import Config, make_config
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
+from markovcord.plugin.host import host_allows_another
 from markovcord.plugin.listeners import Listeners
 from markovcord.plugin.output import defused, read_button, sending
 from markovcord.plugin.permissions import Shares
@@ -103,7 +104,11 @@ class Markovcord(commands.Cog):
             return
         if (offer := self._components.state.offers.get(button.token)) is None:
             await _tell(interaction, "That button has expired. Give the command again.")
+        elif button.kind == "again" and not await host_allows_another(self.bot, interaction, was_slash=offer.was_slash):
+            if not interaction.response.is_done():  # The host's check may have given its own reason.
+                await _tell(interaction, "You can't use that command here.")
         elif ctx := await self._context(interaction, offer.prefix):
+            ctx.was_slash = offer.was_slash
             await ctx.acknowledge(privately=True)
             await offer.on_press(ctx, button.number)
 

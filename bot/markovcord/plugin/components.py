@@ -40,10 +40,10 @@ class Components:
         repeat, housekeeping = self.tasks.repeat, self.housekeeping
         repeat("scrub the logs", CHORE_SECONDS, housekeeping.scrub_logs)
         repeat("finish the erasures", CHORE_SECONDS, lambda: housekeeping.finish_erasures(self._may_be_in))
-        repeat("apply the opt-outs", CHORE_SECONDS, housekeeping.apply_opt_outs)
+        repeat("check for restored stores", CHORE_SECONDS, housekeeping.check_restored_stores)
         repeat("apply the retention period", EXPIRY_SECONDS, housekeeping.expire)
         repeat("finish catching up", CHORE_SECONDS, self.follower.at_leisure)
-        repeat("note how far it has heard", CHORE_SECONDS, self.follower.save)
+        repeat("save how far it has heard", CHORE_SECONDS, self.follower.save)
         repeat("recheck the history", CHORE_SECONDS, self.rechecker.run)
 
     async def stop(self) -> None:

@@ -43,6 +43,7 @@ class DiscordContext(CommandContext):
         self.channel_or_thread, self.member = self._channel.id, self._author.id
         self.is_private_thread = is_private_thread(self._channel)
         self.is_interaction = isinstance(origin, discord.Interaction)
+        self.was_slash = self.is_interaction  # For a button, that of the command that made it.
         self._cue_message: discord.Message | None = None
         if isinstance(origin, discord.Message) and origin.type is discord.MessageType.reply and origin.reference:
             if isinstance(origin.reference.resolved, discord.Message):
@@ -127,7 +128,7 @@ class DiscordContext(CommandContext):
         self, kind: ButtonKind, labels: list[str], on_press: Callable[[CommandContext, int], Awaitable[None]]
     ) -> tuple[str, discord.ui.View]:
         token = secrets.token_hex(8)
-        self.state.offers[token] = Offer(self.prefix, on_press)
+        self.state.offers[token] = Offer(self.prefix, self.was_slash, on_press)
         return token, buttons(kind, token, labels)
 
     def _close_later(

@@ -4,12 +4,11 @@ import re
 
 import discord
 from discord.abc import GuildChannel
-from discord.ext import commands
 
 from markovcord.commands import generate, registry
-from markovcord.commands.declaration import MARKOV
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
+from markovcord.plugin.host import host_allows
 from markovcord.plugin.messages import is_private_thread
 from markovcord.plugin.permissions import location_of
 
@@ -42,12 +41,7 @@ async def _chime(components: Components, message: discord.Message) -> None:
 async def _context(components: Components, message: discord.Message) -> DiscordContext | None:
     """None if the host bot's global checks would refuse this member `markov` here."""
     bot = components.bot
-    as_command = await bot.get_context(message)
-    as_command.command = bot.get_command(MARKOV)
-    try:
-        if not (await bot.can_run(as_command, call_once=True) and await bot.can_run(as_command)):
-            return None
-    except commands.CommandError:
+    if not await host_allows(bot, message):
         return None
     prefixes = await bot.get_prefix(message)
     typed = [prefixes] if isinstance(prefixes, str) else [each for each in prefixes if not each.startswith("<@")]

@@ -8,6 +8,7 @@ from discord.ext import commands
 
 from markovcord.plugin import permissions
 from markovcord.plugin.output import is_own_sentence
+from markovcord.policy import time_of
 from markovcord.service.core import Service
 from wordchain.message import Message
 
@@ -56,9 +57,9 @@ def _answers_bot(message: discord.Message) -> bool:
 
 
 def as_learned(message: discord.Message, thread: int | None, *, with_text: bool = True) -> Message:
-    sent = ((message.id >> 22) + discord.utils.DISCORD_EPOCH) / 1000
     edited = int(message.edited_at.timestamp() * 1000) if message.edited_at else 0
-    return Message(message.content if with_text else "", message.author.id, message.id, sent, thread, edited)
+    text = message.content if with_text else ""
+    return Message(text, message.author.id, message.id, time_of(message.id), thread, edited)
 
 
 def parent_channel_of(channel: object) -> GuildChannel | None:

@@ -69,9 +69,9 @@ class Rechecker:
         return not self._jobs
 
     def progress(self, channel: int) -> Progress | None:
-        """None if no recheck is under way there."""
+        """None if no recheck is due there. The total is 0 until it begins."""
         job = self._jobs.get(channel)
-        return Progress(min(job.checked, job.total), job.total) if job and job.total else None
+        return Progress(min(job.checked, job.total or 0), job.total or 0) if job else None
 
     # For a reply
 

@@ -30,6 +30,8 @@ _MESSAGE = re.compile(rf"<?https://(?:\w+\.)?discord(?:app)?\.com/channels/{_ID}
 class DiscordView(ServerView):
     """It is made for one command, and takes permissions as they are when it first needs them."""
 
+    has_gaps = True
+
     def __init__(self, components: Components, channel_or_thread: object, member: discord.Member) -> None:
         super().__init__(components.service)
         parent = parent_channel_of(channel_or_thread)
@@ -110,8 +112,8 @@ class DiscordView(ServerView):
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
         return await self._components.rechecker.confirm(sources)
 
-    def recheck_progress(self) -> tuple[int, int] | None:
-        return self._components.rechecker.progress(self.here.id)
+    def recheck_progress(self, channel: int) -> tuple[int, int] | None:
+        return self._components.rechecker.progress(channel)
 
     def obstacles(self) -> list[str]:
         if not self.here.is_visible:

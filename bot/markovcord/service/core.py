@@ -1,6 +1,7 @@
 """The service: one data folder, and the shared parts that work on it."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from random import Random
 from typing import Self
@@ -26,10 +27,12 @@ class Service:
         self.policy = Policy(config)
         self.pool = Pool()
         self.health = Health()
-        self.heavy_jobs = HeavyWork()
+        self.heavy_work = HeavyWork()
         self.erasing: list[tuple[int, object]] = []  # The erasures under way in this process, by server.
         self.drawing = asyncio.Lock()
         self.journal = Journal(self.folder, self.health)
+        self.unreplayed: dict[int, set[int]] = {}  # By server, the channels that `replay_journal` has yet to check.
+        self.replaying: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.confirmations = Confirmations()
         self.writer = Writer(self.folder, self.settings, self.policy, self.pool, self.journal, self.health)
 

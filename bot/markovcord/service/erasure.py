@@ -9,13 +9,13 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from markovcord.folder import channel_of, server_of
+from markovcord.policy import time_of
 from markovcord.service.core import Service
 from markovcord.service.health import log
 from markovcord.service.journal import ANY_CHANNEL
@@ -29,7 +29,6 @@ from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
 
 _SCRUB_SECONDS = 10
-_DISCORD_EPOCH = 1_420_070_400_000  # In milliseconds.
 
 _CHANNEL, _NUMBERS = r"\d{0,19}", r"-?\d{1,19}(,-?\d{1,19})*"
 _WELL_FORMED = re.compile(
@@ -80,6 +79,10 @@ class Erasure(NamedTuple):
                 return message in store.messages(self.numbers).values()
             case "thread":
                 return message.thread in self.numbers
+            case "import":  # Finding a message's import would take a scan, so the store's other imports wait too.
+                return import_log.has_label(store, self.target) and (
+                    message.id is None or store.is_imported(message.id)
+                )
         return self.kind == "channel"
 
     def apply(self, store: Store) -> int:
@@ -126,7 +129,7 @@ def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool
     settings = service.settings.get(server)
     if service.journal.pending(server) or settings.erasures:
         return True
-    members = [author_named(member) for member in settings.opted_out | settings.erased]
+    members = [author_named(member) for member in settings.barred_until()]
     return bool(members) and any(store.authors_among(members) for store in stores)
 
 
@@ -188,7 +191,7 @@ async def apply_opt_outs(service: Service, path: Path) -> int:
 
 
 def _barred_seqs(settings: Settings, store: Store) -> Seqs:
-    barred_until = settings.erased | dict.fromkeys(settings.opted_out, inf)
+    barred_until = settings.barred_until()
     if not (members := store.authors_among(map(author_named, barred_until))):
         return _as_seqs([])
     candidates = store.sent_by(members, before=max(barred_until.get(str(member), 0) for member in members))
@@ -203,7 +206,7 @@ def _is_barred(settings: Settings, message: Message) -> bool:
 def _sent(message: Message) -> float:
     """A store keeps whole seconds. A Discord id has the fraction, and otherwise the end of the second is taken."""
     second = int(message.sent or 0)
-    by_id = (((message.id or 0) >> 22) + _DISCORD_EPOCH) / 1000
+    by_id = time_of(message.id or 0)
     return by_id if int(by_id) == second else second + 1
 
 
@@ -234,7 +237,7 @@ async def erase_sources(service: Service, sources: Collection[Source]) -> Outcom
 async def erase_deleted(service: Service, server: int, channel: int, thread: int | None = None) -> None:
     """Erase a channel or a thread that is gone from Discord, and any imported copies of its messages."""
     gone = thread or channel
-    service.writer.note_deleted_channel(gone)
+    service.writer.bar_channel(gone)
     service.journal.channel_deleted(server, channel, thread)
     settings = service.readable_settings(server)
     copies = settings.copies.get(str(channel), []) if settings else []
@@ -256,8 +259,10 @@ async def erase(service: Service, server: int, erasure: Erasure, *also: Change) 
     channel = int(erasure.channel or ANY_CHANNEL)
     service.writer.recover(server)  # Before the journal has this erasure's own records.
     if erasure.kind == "message":
-        service.writer.note_deleted(erasure.numbers)
+        service.writer.bar_messages(erasure.numbers)
         service.journal.messages_erased(server, channel, erasure.numbers)
+        if erasure.channel:
+            service.writer.erase_copies(server, channel, erasure.numbers)
     elif erasure.kind == "row" or (erasure.kind == "member" and erasure.channel):
         service.journal.text_erased(server, channel)
     return await carry_out(service, server, erasure, *also)

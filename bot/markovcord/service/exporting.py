@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeVar, cast
 from markovcord.folder import channel_of
 from markovcord.service import erasure
 from markovcord.service.core import Service
+from markovcord.service.replay import replay_journal
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, write_export, write_export_parts
 from wordchain.storage.schema import reporting
@@ -78,7 +79,7 @@ async def with_texts(service: Service, server: int, names: Names, work: Callable
     """Run the work, in a thread, on the named channels that hold anything. Blocked messages are left out."""
     paths = [service.folder.store(server, channel) for channel in names]
     is_large = sum(path.stat().st_size for path in paths if path.exists()) > _SMALL
-    async with service.heavy_jobs.turn(server, is_large=is_large):
+    async with service.heavy_work.turn(server, is_large=is_large):
         if not all([await service.writer.flush(server, channel) for channel in names]):
             raise InputError("The latest deletes and edits have yet to be saved. Try again in a moment.")
         blocklist = service.policy.blocklist(service.settings.get(server))
@@ -110,6 +111,7 @@ async def _export(
         if not is_current(members_erased):
             raise InputError(_OVERTAKEN)
 
+    await replay_journal(service, server)
     for _ in range(_TRIES):
         members_erased = last_erasure(service, server)
         stamp = await asyncio.to_thread(last_erasure, service, server, names)

@@ -10,6 +10,8 @@ from markovcord.folder import channel_of, server_of
 from wordchain.message import Message
 from wordchain.storage.store import MAX_ID, Store
 
+_STUBS_AT_ONCE = 500
+
 # The bookmark's names in a store's metadata.
 _SESSION = "session"  # The gateway session that was last heard from.
 _NEWEST = "seen"  # The newest message id heard of.
@@ -79,13 +81,14 @@ class Confirmed:
     Only memory holds this, since the end of the process is itself a gap.
     """
 
-    __slots__ = ("ids", "newest", "resumed", "unreachable")
+    __slots__ = ("ids", "is_complete", "newest", "resumed", "unreachable")
 
     def __init__(self) -> None:
         self.newest = Sweep(MAX_ID, MAX_ID)
         self.resumed = Sweep(0, 0)  # From where the last recheck was cut short.
         self.ids: set[int] = set()  # Confirmed ahead of the sweeps.
         self.unreachable: set[int] = set()  # Threads that the sweeps had to pass over.
+        self.is_complete = False  # Once true it stays so, since whatever is learned later is confirmed.
 
     def has(self, id: int, thread: int | None) -> bool:
         return id in self.ids or (self.is_swept(id) and thread not in self.unreachable)
@@ -125,4 +128,15 @@ class Confirmations:
         """An imported message never does: it stays whether or not Discord has it."""
         if message.id is None or self.of(server_of(store.path), channel_of(store.path)).has(message.id, message.thread):
             return False
-        return not any(stub.is_imported for stub in store.stubs([message.id]))
+        return not store.is_imported(message.id)
+
+    def is_complete(self, store: Store) -> bool:
+        """Whether none of the store's messages needs confirming."""
+        confirmed = self.of(server_of(store.path), channel_of(store.path))
+        position = MAX_ID if confirmed.unreachable else confirmed.newest.position
+        while not confirmed.is_complete and (stubs := store.live_stubs_before(position, _STUBS_AT_ONCE)):
+            if not all(confirmed.has(stub.id, stub.thread) for stub in stubs):
+                return False
+            position = stubs[-1].id
+        confirmed.is_complete = True
+        return True

@@ -12,6 +12,7 @@ from markovcord.service import erasure
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure
 from markovcord.service.health import log
+from markovcord.service.replay import replay_journal
 from wordchain.errors import StoreError
 from wordchain.storage.schema import reporting
 
@@ -24,7 +25,7 @@ class Housekeeping:
         """`is_ours` keeps this process out of the folders of other shards."""
         self._service, self._is_ours = service, is_ours
         self._unfinished_before: set[tuple[int, Erasure]] = set()
-        self._unchecked_servers: set[int] = set()  # Their stores have yet to be compared with their opt-outs.
+        self._unchecked_servers: set[int] = set()  # Their stores have yet to be compared with their records.
 
     async def servers(self) -> list[int]:
         found = await asyncio.to_thread(self._service.folder.servers)
@@ -39,11 +40,14 @@ class Housekeeping:
             self._unchecked_servers.add(server)
             await asyncio.sleep(0)
 
-    async def apply_opt_outs(self) -> None:
-        """Once for each server, since its stores may have been restored from before an opt-out."""
+    async def check_restored_stores(self) -> None:
+        """Once for each server, since its stores may have been restored from before a delete or an opt-out."""
         for server in list(self._unchecked_servers):
             self._unchecked_servers.remove(server)
             await asyncio.sleep(0)
+            await replay_journal(self._service, server)
+            if self._service.unreplayed[server]:
+                self._unchecked_servers.add(server)
             for path in self._service.folder.stores(server):
                 try:
                     await erasure.apply_opt_outs(self._service, path)

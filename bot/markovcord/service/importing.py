@@ -35,7 +35,7 @@ async def import_file(
     """Learn a file, a zip or a folder. An InputError means that nothing of it was learned."""
     staged = StagedImport(path, options or ImportOptions(), service.policy.is_command)
     with closing(staged):
-        async with service.heavy_jobs.turn(server, is_large=not formats.is_small(path)):
+        async with service.heavy_work.turn(server, is_large=not formats.is_small(path)):
             await _in_thread(staged, partial(staged.read, partial(_destination, service, server, route)))
             if staged.channels:
                 await _write(service, server, staged)
@@ -131,7 +131,7 @@ async def _write_channel(service: Service, server: int, channel: int, staged: St
         if any(messages.id):
             is_current = service.journal.still_current(server, channel, messages)
             messages = messages.keep(is_current, skipped, "deleted or edited since")
-        return service.policy.admit(service.settings.get(server), messages, skipped)
+        return service.policy.admit(service.settings.get(server), messages, skipped, is_imported=True)
 
     def was_deleted(origin: Origin) -> bool:
         return isinstance(origin.channel, int) and service.journal.is_channel_deleted(server, origin.channel)

@@ -27,12 +27,12 @@ ANY_CHANNEL = 0
 DELETED = (1 << 63) - 1
 MISSING = DELETED - 1  # Left out of a history page. It is learned again if a later page has it.
 _TEXT_ERASED = 0  # The record has no id.
-_CHANNEL_DELETED = -1  # The record's id is that of the channel or the thread.
+CHANNEL_DELETED = -1  # The record's id is that of the channel or the thread.
 
 _MAGIC = b"mkvjrnl1"  # Its last byte is the format version.
 _HEADER = struct.Struct("<8sqq8x")
 _RECORD = np.dtype([("id", "<i8"), ("version", "<i8"), ("channel", "<i8"), ("time", "<f8")])
-_RECORDS_AT_ONCE = 100_000
+_RECORDS_AT_ONCE = 20_000
 
 Records = NDArray[Any]
 
@@ -69,7 +69,7 @@ class Journal:
         return self._pending.setdefault(server, {})
 
     def retract(self, server: int, retractions: Collection[Retraction]) -> None:
-        self._hold(server, retractions)
+        self.hold(server, retractions)
         if count := self._append(server, retractions):
             self._known[server] = count
 
@@ -85,14 +85,15 @@ class Journal:
                 found += [Retraction(*row[:3]) for row in records[records["version"] > 0].tolist()]
         except StoreError as error:
             self._health.report(error.path, error)
-        self._hold(server, found)
+        self.hold(server, found)
         return found
 
     def mark_applied(self, server: int) -> None:
         if self._pending.pop(server, None):  # Not emptied, since a question may still be reading an older snapshot.
             self._update_header(server, applied=self._known[server])
 
-    def _hold(self, server: int, retractions: Iterable[Retraction]) -> None:
+    def hold(self, server: int, retractions: Iterable[Retraction]) -> None:
+        """Count these as pending, without recording them."""
         pending = self.pending(server)
         for id, version, _ in retractions:
             pending[id] = max(version, pending.get(id, 0))
@@ -106,7 +107,7 @@ class Journal:
         self._append(server, [Retraction(0, _TEXT_ERASED, channel)])
 
     def channel_deleted(self, server: int, channel: int, thread: int | None) -> None:
-        self._append(server, [Retraction(thread or channel, _CHANNEL_DELETED, channel)])
+        self._append(server, [Retraction(thread or channel, CHANNEL_DELETED, channel)])
 
     # Queries
 
@@ -118,7 +119,7 @@ class Journal:
         latest: dict[int | None, int] = {}
         deleted_channels = set()
         for id, version, _, _ in self._matching(server, lambda records: np.isin(records["id"], wanted)):
-            if version == _CHANNEL_DELETED:
+            if version == CHANNEL_DELETED:
                 deleted_channels.add(id)
             elif version != MISSING or not just_fetched:
                 latest[id] = max(version, latest.get(id, 0))
@@ -127,9 +128,18 @@ class Journal:
         rows = zip(messages.id, messages.thread, messages.edited, strict=True)
         return [thread not in deleted_channels and edited >= latest.get(id, edited) for id, thread, edited in rows]
 
+    def retractions(self, server: int, channels: Collection[int] | None) -> Iterator[list[Retraction]]:
+        """In batches, every record that has an id: of these channels or, with None, of all."""
+        for records in self._read(server):
+            is_wanted = records["id"] != 0
+            if channels is not None:
+                is_wanted &= np.isin(records["channel"], list(channels))
+            if is_wanted.any():
+                yield [Retraction(*row[:3]) for row in records[is_wanted].tolist()]
+
     def is_channel_deleted(self, server: int, channel: int) -> bool:
-        """Or a thread."""
-        return any(self._matching(server, lambda it: (it["id"] == channel) & (it["version"] == _CHANNEL_DELETED)))
+        """`channel` may be a thread."""
+        return any(self._matching(server, lambda it: (it["id"] == channel) & (it["version"] == CHANNEL_DELETED)))
 
     def last_erased(self, server: int, channel: int) -> float:
         """The Unix time when text was last taken back there, or 0."""

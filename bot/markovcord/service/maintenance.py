@@ -1,12 +1,13 @@
 """Backups and checks, which are safe while the bot runs."""
 
+import asyncio
 import shutil
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
 from markovcord.folder import DataFolder, server_of
-from markovcord.service import erasure
+from markovcord.service import erasure, replay, writer
 from markovcord.service.core import Service
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import write_settings
@@ -65,7 +66,7 @@ def check_records(service: Service, server: int) -> list[Finding]:
 
 
 async def check_store(service: Service, path: Path, *, repair: bool) -> list[Finding]:
-    """What is wrong with a store. Repair rebuilds the index and the totals, and applies opt-outs."""
+    """What is wrong with a store. Repair rebuilds the index and the totals, and applies what it missed."""
     findings = []
     try:
         if problems := await service.pool.use(path, maintenance.problems):
@@ -78,9 +79,24 @@ async def check_store(service: Service, path: Path, *, repair: bool) -> list[Fin
                 await erasure.apply_opt_outs(service, path)
             problem = f"opt-outs are not applied: members who opted out or were erased wrote {count:,} of its messages"
             findings.append(Finding(path, problem, repair))
+        if not check_records(service, server_of(path)):
+            findings += await _check_against_journal(service, path, repair=repair)
     except StoreError as error:
         findings.append(Finding(path, error.cause))
     return findings
+
+
+async def _check_against_journal(service: Service, path: Path, *, repair: bool) -> list[Finding]:
+    if missed := set(await replay.missed_by(service, path)):
+        await asyncio.sleep(4 * writer.DELAY)  # A running bot may be about to commit them.
+        missed.intersection_update(await replay.missed_by(service, path))
+    if not missed:
+        return []
+    if repair:
+        await replay.replay_journal(service, server_of(path))
+        await service.writer.flush(server_of(path))
+    is_repaired = repair and not await replay.missed_by(service, path)
+    return [Finding(path, f"it has missed {len(missed):,} of the journal's deletes and edits", is_repaired)]
 
 
 async def _copy(service: Service, server: int, path: Path, target: Path) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from markovcord.service.core import Service
 from markovcord.service.erasure import hidden_test, may_hide_any
+from markovcord.service.replay import replay_journal
 from markovcord.settings import Mix
 from wordchain.bulk.batching import batched
 from wordchain.chain import Chain
@@ -34,15 +35,19 @@ _RETRY_SECONDS = 1.0  # A reply that was turned down sooner than this is made ag
 
 @dataclass(frozen=True)
 class Scope:
-    """Whose text an answer may use. Without a home channel, it uses all the others at once."""
+    """Whose text an answer may use. Without a channel of its own, it uses all the others at once."""
 
     server: int
-    home: int | None
+    channel: int | None
     others: Callable[[], Sequence[int]] = tuple
     member: Author | None = None
     mix: Mix = "auto"
     hides_slurs: bool = False
     confirmed_only: bool = False  # Leave out what may have been deleted or edited during a gap.
+
+
+class Fallback(Reply):
+    """A reply from confirmed text alone, which for that reason lacks some of the words that were asked for."""
 
 
 class _Probe(NamedTuple):
@@ -51,35 +56,36 @@ class _Probe(NamedTuple):
 
 
 async def ask(service: Service, scope: Scope, words: str, question: Callable[[Chain], T]) -> T:
-    """The question's answer. A false one from the home channel alone is asked again more widely."""
-    await settle(service, scope.server, scope.home)
+    """The question's answer. A false one from the scope's own channel alone is asked again more widely."""
+    await replay_journal(service, scope.server)
+    await settle(service, scope.server, scope.channel)
     chain_of = _chain_maker(service, scope)
 
-    def at_home(stores: list[Store]) -> tuple[T | None, int, list[Phrase]]:
+    def try_alone(stores: list[Store]) -> tuple[T | None, int, list[Phrase]]:
         chain = chain_of(stores, None)
         size, missing = chain.size(), [term.keys for term in read_prompt(chain, words).unknown]
         if scope.mix == "auto" and size >= PLENTY and not missing:
             return question(chain), 0, []
         return None, size, missing
 
-    home = [] if scope.home is None else _existing(service, scope.server, [scope.home])
+    own = [] if scope.channel is None else _existing(service, scope.server, [scope.channel])
     if scope.mix == "off":
-        return await _read_home(service, home, lambda stores: question(chain_of(stores, None)))
-    answer, size, missing = await _read_home(service, home, at_home)
+        return await _read_own(service, own, lambda stores: question(chain_of(stores, None)))
+    answer, size, missing = await _read_own(service, own, try_alone)
     if answer:
         return answer
 
     await settle(service, scope.server)
-    others = [path for path in _existing(service, scope.server, scope.others()) if path not in home]
-    takes_all, weights = scope.home is None or scope.mix == "on", None
+    others = [path for path in _existing(service, scope.server, scope.others()) if path not in own]
+    takes_all, weights = scope.channel is None or scope.mix == "on", None
     if not missing and scope.member is None and len(others) > MAX_CHANNELS:  # No need to open every store.
         others = sorted(others, key=_file_size, reverse=True)[:MAX_CHANNELS]
     if not takes_all or len(others) >= MAX_CHANNELS:
         probes = await map_stores(service, others, lambda store: _probe(chain_of([store], None), missing))
         others = _choose(probes, missing, MAX_CHANNELS if takes_all else _MIXED_CHANNELS if size < PLENTY else 0)
         if others and size and not takes_all and scope.member is None:
-            weights = _weights(home[0], size, {path: probes[path].size for path in others})
-    return await _together(service, [*home, *others][:MAX_CHANNELS], lambda stores: question(chain_of(stores, weights)))
+            weights = _weights(own[0], size, {path: probes[path].size for path in others})
+    return await _together(service, [*own, *others][:MAX_CHANNELS], lambda stores: question(chain_of(stores, weights)))
 
 
 async def ask_confirmed(
@@ -99,7 +105,8 @@ async def ask_confirmed(
             break
     fallback = await ask(service, replace(scope, confirmed_only=True), words, question)
     if fallback and await confirm(fallback.sources):
-        return replace(fallback, unknown=reply.unknown)  # A word that is merely unconfirmed is not new.
+        fallback = replace(fallback, unknown=reply.unknown)  # A word that is merely unconfirmed is not new.
+        return fallback if set(fallback.used) >= set(reply.used) else Fallback(**vars(fallback))
     return None
 
 
@@ -139,17 +146,18 @@ def _chain_maker(service: Service, scope: Scope) -> Callable[[Sequence[Store], d
         return scope.confirmed_only and service.confirmations.needs_confirming(store, message)
 
     def chain_of(stores: Sequence[Store], weights: dict[Path, float] | None) -> Chain:
-        hides = scope.confirmed_only or may_hide_any(service, scope.server, stores)
+        has_unconfirmed = scope.confirmed_only and not all(map(service.confirmations.is_complete, stores))
+        hides = has_unconfirmed or may_hide_any(service, scope.server, stores)
         return Chain(stores, blocklist, scope.member, is_hidden=is_hidden if hides else None, weights=weights)
 
     return chain_of
 
 
-async def _read_home(service: Service, home: list[Path], work: Callable[[list[Store]], T]) -> T:
+async def _read_own(service: Service, own: list[Path], work: Callable[[list[Store]], T]) -> T:
     try:
-        return await service.pool.read(home, work)
+        return await service.pool.read(own, work)
     except StoreError as error:
-        service.health.report(home[0], error)
+        service.health.report(own[0], error)
         raise
 
 
@@ -190,8 +198,8 @@ def _choose(probes: dict[Path, _Probe], missing: list[Phrase], wanted: int) -> l
     return list(chosen)
 
 
-def _weights(home: Path, size: int, others: dict[Path, int]) -> dict[Path, float]:
-    """The others' share falls evenly as the home channel grows, and is never more than their share of the messages."""
+def _weights(own: Path, size: int, others: dict[Path, int]) -> dict[Path, float]:
+    """The others' share falls evenly as the channel grows, and is never more than their share of the messages."""
     total = sum(others.values())
     share = min(max(1 - size / PLENTY, _LEAST_SHARE), total / (total + size))
-    return {home: 1 - share} | {path: share * each / total for path, each in others.items()}
+    return {own: 1 - share} | {path: share * each / total for path, each in others.items()}

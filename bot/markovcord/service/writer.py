@@ -136,7 +136,7 @@ class Writer:
                 queue.changes.edited.append(message if keeps_text else message._replace(text=""))
 
     def delete(self, server: int, channel: int, ids: Collection[int]) -> None:
-        self.note_deleted(ids)
+        self.bar_messages(ids)
         self._retract(server, channel, ids, DELETED)
         for holder in self._holders(server, channel):
             self._queue_retraction(server, holder).changes.deleted += ids
@@ -147,11 +147,12 @@ class Writer:
         for holder in self._holders(server, channel):
             self._queue_retraction(server, holder).changes.missing += ids
 
-    def note_deleted(self, ids: Iterable[int]) -> None:
+    def bar_messages(self, ids: Iterable[int]) -> None:
         """Keep these messages from being learned, if they are still on their way."""
         self._latest.update(dict.fromkeys(ids))
 
-    def note_deleted_channel(self, channel_or_thread: int) -> None:
+    def bar_channel(self, channel_or_thread: int) -> None:
+        """The same, for every message of a channel or a thread that has been deleted."""
         self._deleted_channels[channel_or_thread] = True
 
     def up_to_date(self, channel: int, messages: list[Message]) -> list[Message]:
@@ -167,15 +168,28 @@ class Writer:
 
     def recover(self, server: int) -> None:
         """Queue the deletes and edits that an earlier process heard, and may not have committed."""
-        for id, version, channel in self._journal.recover(server):
-            for holder in self._holders(server, channel):
-                changes = self._queue_retraction(server, holder).changes
-                if version == DELETED:
-                    changes.deleted.append(id)
-                elif version == MISSING:
-                    changes.missing.append(id)
-                else:  # The new text is lost. Dated just before the edit, the blank makes a recheck fetch it.
-                    changes.edited.append(Message("", id=id, edited=version - 1))
+        for retraction in self._journal.recover(server):
+            for holder in self._holders(server, retraction.channel):
+                self.redo(server, holder, [retraction])
+
+    def redo(self, server: int, channel: int, retractions: Collection[Retraction]) -> None:
+        """Hide and queue, for one store, deletes and edits that the journal already has."""
+        self.recover(server)
+        self._journal.hold(server, retractions)
+        for id, version, _ in retractions:
+            changes = self._queue_retraction(server, channel).changes
+            if version == DELETED:
+                changes.deleted.append(id)
+            elif version == MISSING:
+                changes.missing.append(id)
+            else:  # The new text is lost. Dated just before the edit, the blank makes a recheck fetch it.
+                changes.edited.append(Message("", id=id, edited=version - 1))
+
+    def erase_copies(self, server: int, channel: int, ids: Collection[int]) -> None:
+        """Erase a channel's messages from the other channels that they were imported into."""
+        for holder in self._holders(server, channel):
+            if holder != channel:
+                self.redo(server, holder, [Retraction(id, DELETED, channel) for id in ids])
 
     def _retract(self, server: int, channel: int, ids: Iterable[int], version: int) -> None:
         self.recover(server)
@@ -321,14 +335,14 @@ class Writer:
     async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False, bulk: bool = False) -> T:
         """One transaction, at once."""
 
-        def noting_erasure(store: Store) -> tuple[T, bool]:
+        def run(store: Store) -> tuple[T, bool]:
             before = store.times_forgotten
             return work(store), store.times_forgotten != before
 
         with self._health.watching(path):
             if create:
                 self._folder.prepare(server_of(path))
-            result, has_erased = await self._pool.write(path, noting_erasure, create=create, bulk=bulk)
+            result, has_erased = await self._pool.write(path, run, create=create, bulk=bulk)
         if has_erased:
             self.unscrubbed.add(path)
         return result
@@ -345,8 +359,8 @@ class Writer:
     def _apply(self, changes: Changes, store: Store) -> None:
         if changes.new and store.takes(TEXT):
             store.expect(TEXT)
-            for parts in in_shifts(in_batches(changes.new, lambda message: len(message.text))):
-                store.learn(self.admit(store, part) for part in parts)
+            for batches in in_shifts(in_batches(changes.new, lambda message: len(message.text))):
+                store.learn(self.admit(store, batch) for batch in batches)
         if changes.edited:  # A pin is announced as an edit too, but with the time of the last real one.
             blanks = Columns.of([message._replace(text="") for message in changes.edited])
             store.revise(self.admit(store, changes.edited))

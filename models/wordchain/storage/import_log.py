@@ -23,6 +23,10 @@ def has_begun(store: Store, digest: str) -> bool:
     return store.db.execute("SELECT 1 FROM imports WHERE digest = ?", (digest,)).fetchone() is not None
 
 
+def has_label(store: Store, label: str) -> bool:
+    return store.db.execute("SELECT 1 FROM imports WHERE label = ?", (label,)).fetchone() is not None
+
+
 def batches_named(store: Store, name: str) -> list[int]:
     """The finished imports of files with this name. Release 0.1 kept a name's last part, or 60 letters of it."""
     names = name, name.rpartition("/")[2], name[-60:]

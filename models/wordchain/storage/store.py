@@ -195,6 +195,13 @@ class Store:
         """Of the channel and its threads together, newest first."""
         return self._stubs("id > 0 AND id < ?", id, limit=limit)
 
+    def live_stubs_before(self, id: int, limit: int) -> list[Stub]:
+        """As `stubs_before`, of the messages that have text and were not imported."""
+        return self._stubs("id > 0 AND id < ? AND batch IS NULL AND text != ''", id, limit=limit)
+
+    def is_imported(self, id: int) -> bool:
+        return any(stub.is_imported for stub in self.stubs([id]))
+
     def ids_in(self, thread: int | None, ids: range, limit: int = -1) -> list[int]:
         """Of one thread, or of the channel itself, newest first. Imported messages are left out."""
         where = "thread IS ?" if thread is None else "thread = ?"  # Only the second can use `messages_by_thread`.
@@ -204,6 +211,10 @@ class Store:
     def threads(self) -> set[int]:
         """Those that messages were learned from, imports aside."""
         return set(self._column("SELECT DISTINCT thread FROM messages WHERE thread IS NOT NULL AND batch IS NULL"))
+
+    def threads_among(self, threads: Iterable[int]) -> list[int]:
+        """Those of them that have messages here, imported or not. It reads the whole table."""
+        return self._column(f"SELECT DISTINCT thread FROM messages WHERE thread {IN_LIST}", listed(threads))
 
     def index_threads(self) -> None:
         """Speed up `ids_in` and `threads`. Only a store that follows a live channel needs this."""
