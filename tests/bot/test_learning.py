@@ -1,5 +1,6 @@
 """What is learned, and where."""
 
+import sys
 import threading
 
 import psutil
@@ -16,7 +17,8 @@ from wordchain.storage.pool import MAX_OPEN
 async def test_messages_are_committed_unasked_and_privately(scene):
     scene.fill(TEXTS[:20])
     await until(lambda: scene.stored() == TEXTS[:20])
-    assert not [path for path in [scene.data, *scene.data.rglob("*")] if path.stat().st_mode & 0o077]
+    if sys.platform != "win32":  # It has no permission bits.
+        assert not [path for path in [scene.data, *scene.data.rglob("*")] if path.stat().st_mode & 0o077]
 
 
 @pytest.mark.parametrize("is_live", [True, False])
@@ -98,7 +100,7 @@ async def test_a_message_announced_twice_counts_once(scene, fake):
 
 async def test_threads_and_files_stay_bounded_with_many_channels(scene, fake):
     process = psutil.Process()
-    threads, files = threading.active_count(), process.num_fds()
+    threads, files = threading.active_count(), len(process.open_files())
     channels = [fake.add_channel(scene.guild) for _ in range(2 * MAX_OPEN + 20)]
     for channel, text in zip(channels, TEXTS, strict=False):
         scene.send(text, channel)
@@ -106,7 +108,7 @@ async def test_threads_and_files_stay_bounded_with_many_channels(scene, fake):
     assert "goose" in (await scene.ask("!markov goose")).lower()
     assert f"from {len(channels)} other channels" in await scene.ask("!chain status")
     assert threading.active_count() - threads < MAX_OPEN + 20
-    assert process.num_fds() - files < 3 * MAX_OPEN + 40
+    assert len(process.open_files()) - files < 3 * MAX_OPEN + 40
 
 
 async def test_the_bot_asks_for_no_more_than_it_needs(scene, fake):

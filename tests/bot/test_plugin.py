@@ -172,7 +172,7 @@ def test_a_wrong_key_is_named():
 async def test_the_manuals_example_runs(site, fake, tmp_path):
     example = re.search(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
     script = tmp_path / "example.py"
-    script.write_text(example.replace("intents=intents", "intents=intents, guild_ready_timeout=0.05"))
+    script.write_text(example.replace("intents=intents", "intents=intents, guild_ready_timeout=0.05"), "utf-8")
     channel = fake.add_channel(fake.add_guild())
     await site.launch(script)
     await fake.wait_connected(PATIENCE)

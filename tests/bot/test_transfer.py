@@ -165,7 +165,7 @@ async def test_a_csv_that_discord_renamed_stays_in_its_channel(scene, fake):
     await scene.admin("!chain import", files={f"{'Long name ' * 20}- Mods - staff [{staff}].csv": log})
     assert scene.stored() == [] and scene.stored(staff) == [RUMOUR]
     direct = f"Direct Messages - Private - {'long name ' * 20}[725000000000000052].csv"
-    assert "Skipped 1 direct messages" in await scene.admin(f"!chain import <#{scene.channel}>", files={direct: log})
+    assert "Skipped 1 direct message." in await scene.admin(f"!chain import <#{scene.channel}>", files={direct: log})
 
 
 @pytest.fixture

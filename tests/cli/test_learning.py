@@ -31,7 +31,7 @@ def test_it_says_what_was_learned_and_skipped(cli, write):
     write("log.jsonl", *LOG)
     out = cli("learn log.jsonl").out
     assert "learned 2 messages" in out
-    assert "Skipped 1 bot commands" in out
+    assert "Skipped 1 bot command." in out
     assert "no author" not in out
     write("notes.txt", "nobody said this")
     assert "no author" in cli("learn notes.txt").out
@@ -124,7 +124,7 @@ def test_a_folder_gets_one_summary_and_the_paths_that_failed(cli):
     code, out, err = cli("learn logs")
     assert code == 1
     assert out.startswith("logs: learned 2 messages from 2 of 4 files, and 1 could not be read.\n")
-    assert "Skipped 1 empty files" in out
+    assert "Skipped 1 empty file." in out
     assert err.startswith(f"markovcord: {Path('logs/c/1.csv')}, line 1: no column") and err.count("\n") == 1
     Path("logs/c/1.csv").unlink()
     assert cli("learn logs").code == 0

@@ -77,7 +77,7 @@ def test_progress_adds_up_to_the_size_on_disk(tmp_path: Path) -> None:
 
 
 def test_faults_name_the_file(tmp_path: Path) -> None:
-    assert refusal(tmp_path / "gone.txt") == "gone.txt: cannot be read (No such file or directory)."
+    assert refusal(tmp_path / "gone.txt").startswith("gone.txt: cannot be read (")  # The system words the cause.
     assert refusal(write_zip(tmp_path / "a.zip", {"in/b.jsonl": "{"})).startswith("a.zip/in/b.jsonl, line 1: ")
     assert "cut short" in refusal(write(tmp_path / "b.zip", (tmp_path / "a.zip").read_bytes()[:-30]))
     assert "nothing to learn" in refusal(write_zip(tmp_path / "c.zip", {"word/document.xml": "<a/>"}))

@@ -129,7 +129,7 @@ async def map_stores(service: Service, paths: Sequence[Path], look: Callable[[St
             found |= await service.pool.read(group, lambda stores: {store.path: look(store) for store in stores})
         except StoreError as error:
             if len(group) == 1:
-                service.health.report(group[0], error)
+                _report(service, group[0], error)
             else:
                 for path in group:
                     found |= await map_stores(service, [path], look)
@@ -157,8 +157,13 @@ async def _read_own(service: Service, own: list[Path], work: Callable[[list[Stor
     try:
         return await service.pool.read(own, work)
     except StoreError as error:
-        service.health.report(own[0], error)
+        _report(service, own[0], error)
         raise
+
+
+def _report(service: Service, path: Path, error: StoreError) -> None:
+    if path.exists():  # Or its channel was erased as the question began, which is no trouble.
+        service.health.report(path, error)
 
 
 async def _together(service: Service, paths: list[Path], work: Callable[[list[Store]], T]) -> T:

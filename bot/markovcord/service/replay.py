@@ -25,7 +25,8 @@ async def replay_journal(service: Service, server: int) -> None:
                 await _redo(service, server, channel, await missed_by(service, service.folder.store(server, channel)))
                 channels.remove(channel)
             except StoreError as error:
-                service.health.report(error.path, error)
+                if error.path.exists():  # Or its channel has just been erased.
+                    service.health.report(error.path, error)
 
 
 async def missed_by(service: Service, path: Path) -> list[Retraction]:

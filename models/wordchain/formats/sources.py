@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from typing import IO
 
 from wordchain.formats import limits
@@ -186,7 +186,7 @@ def unzipped(archive: Source) -> Iterator[dict[PurePath, Source]]:
         files: dict[PurePath, Source] = {}
         for number, entry in enumerate(opened.infolist(), 1):
             if entry.filename and not entry.is_dir():
-                path = PurePosixPath(entry.filename.replace("\\", "/").lstrip("/"))
+                path = PurePath(entry.filename.replace("\\", "/").lstrip("/"))
                 label, opener = f"{archive.label}/{path}", partial(_open_entry, opened, entry)
                 key = path.parent / f"{path.name} ({number})" if path in files else path
                 files[key] = Source(label, path, opener, archive.meter, entry.file_size, entry.compress_size)

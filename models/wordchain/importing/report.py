@@ -1,5 +1,6 @@
 """What an import did, and what to tell the user about it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from wordchain.message import Author
 ALREADY_LEARNED, ALREADY_IMPORTED = "already learned", "already imported"
 
 _ANONYMOUS = "Some of it names no author, so it cannot be erased member by member, only all together."
+_PLURAL = re.compile(r"\b(attachment|command|file|message)s\b")
 _OUTSIZE_SHARE = 0.15
 _TOO_FEW_TO_JUDGE = 20
 
@@ -42,7 +44,7 @@ class Report(Reading):
 
     def notes(self) -> list[str]:
         """Sentences on what was left out and why. None of them quotes the file."""
-        notes = [f"Skipped {number:,} {reason}." for reason, number in (+self.skipped).most_common()]
+        notes = [_skipped(number, reason) for reason, number in (+self.skipped).most_common()]
         if self.has_failed:
             return [*notes, *sorted(self.hints)] or ["It holds no messages."]
         if self.learned and self.is_anonymous:
@@ -59,3 +61,10 @@ class Report(Reading):
         usual = (total - counts[author]) / (len(counts) - 1)
         share = counts[author] / total
         return (author, share) if share >= _OUTSIZE_SHARE and counts[author] >= 2 * usual else None
+
+
+def _skipped(number: int, reason: str) -> str:
+    """A reason either names what was skipped, in the plural, or says why, as "from bots" does."""
+    if number == 1 and not reason.startswith("from "):
+        reason = _PLURAL.sub(r"\1", reason)
+    return f"Skipped {number:,} {reason}."
