@@ -346,7 +346,8 @@ async def test_a_kick_during_a_disconnect_starts_the_seven_days_on_reconnecting(
     await until(lambda: scene.settings()["removed_at"])
     assert scene.service.settings.get(stays).removed_at is None
     await scene.posts_after(fake.invite, scene.guild, guild)
-    assert scene.settings()["removed_at"] is None and await is_said(scene)
+    await until(lambda: scene.settings()["removed_at"] is None)
+    assert await is_said(scene)
 
 
 async def test_the_recheck_is_paced(scene, fake, monkeypatch):

@@ -1,9 +1,11 @@
+import gc
 import gzip
 import json
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.formats.support import load, refusal, write, write_folder, write_zip
@@ -125,3 +127,15 @@ def test_a_package_without_messages(tmp_path, pack):
 def test_very_many_tiny_messages_count_as_expansion(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "unpacked", lambda packed: 1 << 20)
     assert "would expand" in refusal(write(tmp_path / "a.gz", gzip.compress(b"a\n" * 100_000)))
+
+
+def test_a_file_is_closed_once_it_has_been_read_or_refused(tmp_path: Path) -> None:
+    log = '{"guild": {"id": "1"}, "channel": {"id": "2"}, "messages": [{"id": "3", "content": "honk"}]}'
+    gc.disable()
+    try:
+        load(write(tmp_path / "whole.json", log))
+        with pytest.raises(InputError) as held:  # Its traceback keeps the readers alive.
+            load(write(tmp_path / "broken.json", log.replace('"honk"', "honk") + " " * 2_000_000))
+        assert held and not [file for file in psutil.Process().open_files() if file.path.endswith(".json")]
+    finally:
+        gc.enable()

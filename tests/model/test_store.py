@@ -1,5 +1,6 @@
 import re
 import sqlite3
+import sys
 from collections import Counter
 from contextlib import closing
 from itertools import pairwise
@@ -165,7 +166,8 @@ def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, sql, complaint):
 
 def test_a_store_is_private_and_in_wal_mode(store):
     assert store.db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-    assert store.path.stat().st_mode & 0o077 == 0
+    if sys.platform != "win32":  # It has no permission bits.
+        assert store.path.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,7 @@ def test_a_checkpoint_never_runs_beside_another_connections_write(store, monkeyp
         other.db.set_trace_callback(statements.append)
         with store.writing():
             store.learn([Columns.of(CHAT[:10])])
-            with pytest.raises(StoreError, match="locked"):
+            with pytest.raises(StoreError, match=None if sys.platform == "win32" else "locked"):  # Wine sets no errno.
                 maintenance.scrub(other)
         assert not statements
         assert maintenance.scrub(other)

@@ -39,7 +39,11 @@ def read(path: Path, reading: Reading, name: str = "", progress: Progress = igno
         else:
             files = {path: Source.on_disk(path, name, progress)}
             pieces = _read_file(files[path], reading)
-        yield from regroup(pieces)
+        try:
+            yield from regroup(pieces)
+        finally:
+            for source in files.values():
+                source.close()
         for source in files.values():
             source.meter.finish()
 

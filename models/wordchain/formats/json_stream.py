@@ -31,7 +31,10 @@ class JsonStream:
         self._chunks = chunks
         self._buffer, self._at = "", 0
         self._lines_dropped = self._column_dropped = 0
-        self.position = position or self._position
+        self._given_position = position
+
+    def position(self) -> str:
+        return self._given_position() if self._given_position else self._position()
 
     def peek(self) -> str:
         """The first character of what comes next, or "" at the end."""

@@ -8,10 +8,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
+from weakref import WeakSet
 
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem, naming_file
@@ -75,6 +76,7 @@ class Source:
     meter: Meter
     size: int
     packed_size: int | None = None  # Inside a zip.
+    _opened: WeakSet[IO[bytes]] = field(default_factory=WeakSet, compare=False)
 
     @classmethod
     def on_disk(cls, path: Path, label: str, progress: Callable[[int], None]) -> "Source":
@@ -88,6 +90,11 @@ class Source:
     def suffix(self) -> str:
         """The suffix in lower case, looking past `.gz`."""
         return PurePath(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def close(self) -> None:
+        """End the readings that were left unfinished. Windows cannot delete a file while one holds it open."""
+        for file in list(self._opened):
+            file.close()
 
     def is_zip(self) -> bool:
         with self.open() as file:
@@ -141,6 +148,7 @@ class Source:
     def _bytes(self, meter: Meter) -> Iterator[bytes]:
         """The content in chunks, of which the last is empty."""
         with self.open() as file:
+            self._opened.add(file)
             gzipped = file.read(2) == b"\x1f\x8b"
             file.seek(0)
             content = gzip.GzipFile(fileobj=file, mode="rb") if gzipped else file
