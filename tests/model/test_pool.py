@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import psutil
@@ -35,6 +36,7 @@ async def test_threads_and_files_are_bounded(pool, tmp_path):
     assert await asyncio.gather(*groups) == [5] * 12
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot delete a file that is open")
 async def test_a_store_erased_by_another_process_is_not_written_to(pool, tmp_path):
     path = tmp_path / "store.sqlite3"
     await pool.write(path, learn, create=True)

@@ -113,7 +113,9 @@ class Pool:
         if self._is_closed:
             raise WordchainError("The stores have been closed.")
         # A thread cannot be cancelled, so it must keep its turn even if the caller gives up.
-        return await asyncio.shield(self._tasks.hold(in_turn()))
+        task = self._tasks.hold(in_turn())
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Or asyncio would log its error.
+        return await asyncio.shield(task)
 
     @asynccontextmanager
     async def _turn_to_read(self, server: Path, stores: int) -> AsyncIterator[None]:
