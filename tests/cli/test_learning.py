@@ -138,7 +138,7 @@ BLANK = {"guild": {"id": "1"}, "channel": {"id": "2"}, "messages": [{"content": 
     [
         ({}, "It is empty"),
         ({"2024-03-04": "the ferry is late"}, "no suffix"),
-        ({"a.txt": " \n"}, "empty files"),
+        ({"a.txt": " \n"}, "empty file"),
         ({"a.json": BLANK}, "Message Content intent"),
         ({"a.json": []}, "no messages"),
         ({"a.txt": "https://example.com"}, "nothing but links"),
