@@ -34,7 +34,7 @@ from wordchain.generate.sampling import random_sentences, seed_sentences
 from wordchain.generate.scoring import Scorer
 from wordchain.generate.splicing import Splicer
 from wordchain.generate.walk import forms_of, text_of
-from wordchain.generate.word_classes import CLASSES, is_function_word
+from wordchain.generate.word_classes import CLASSES, CLASSIFIERS, is_function_word
 from wordchain.storage.store import Store
 from wordchain.text.cleaning import clean
 
@@ -74,7 +74,7 @@ def _some_splices(chain: Chain, seed_count: int, noise: float, rng: Random) -> d
     fitted = scoring.load_scorer(rng.choices(["english", "general"], [8, 1])[0])
     weights = np.random.default_rng(rng.getrandbits(32)).normal(fitted.weights, noise)
     splicer = Splicer(
-        chain, Scorer(fitted.class_of, weights), rng, lambda draft: sum(it.message.cut for it in draft.messages)
+        chain, Scorer(fitted.classify, weights), rng, lambda draft: sum(it.message.cut for it in draft.messages)
     )
 
     def is_usable(draft: Draft) -> bool:
@@ -130,7 +130,7 @@ def examples(log: Path) -> tuple[list[Draft], list[int], list[str]]:
 
 def feature_counts(language: str, sentences: list[Draft], seams: list[int]) -> list[Counter[str]]:
     """For each splice, its features as the weights' file spells them."""
-    cuts = Cuts(sentences, scoring.CLASSIFIERS[language])
+    cuts = Cuts(sentences, CLASSIFIERS[language])
     heads, tails = (cuts.edges[:-1] + seams).reshape(-1, 2).T
     names, rows = np.array(CLASSES), []
     firsts, seconds = (names[values.T].tolist() for values in scoring.seam_features(cuts, heads, tails))
@@ -153,20 +153,18 @@ def fit(log: Path) -> None:
     sentences, seams, labels = examples(log)
     is_sound = [label == SOUND for label in labels]
     print(f"{len(labels):,} splices, {sum(is_sound) / len(labels):.0%} sound")
-    for language in scoring.CLASSIFIERS:
+    for language in CLASSIFIERS:
         vectoriser = DictVectorizer()
         matrix = vectoriser.fit_transform(feature_counts(language, sentences, seams))
         is_common = (matrix > 0).sum(axis=0).A1 >= _LEAST_SEEN
         names, matrix = np.array(vectoriser.feature_names_)[is_common], matrix[:, is_common]
         regression = LogisticRegression(C=_REGULARISATION, max_iter=500)
         folds = StratifiedKFold(3, shuffle=True, random_state=0)
-        print(
-            f"{language}: AUC {cross_val_score(regression, matrix, is_sound, cv=folds, scoring='roc_auc').mean():.3f}"
-        )
+        auc = cross_val_score(regression, matrix, is_sound, cv=folds, scoring="roc_auc").mean()
+        print(f"{language}: AUC {auc:.3f}")
         regression.fit(matrix, is_sound)
-        weights = {f"{scoring.FEATURES[0]}\t*\t*": regression.intercept_[0]} | dict(
-            zip(names, regression.coef_[0], strict=True)
-        )
+        weights = dict(zip(names, regression.coef_[0], strict=True))
+        weights[f"{scoring.FEATURES[0]}\t*\t*"] = regression.intercept_[0]
         lines = [f"{name}\t{weight:.2f}\n" for name, weight in weights.items() if abs(weight) >= _LEAST_WEIGHT]
         (scoring.WEIGHTS / f"{language}.tsv").write_text("".join(lines), "utf-8")
 

@@ -38,6 +38,9 @@ from wordchain.text.tokens import TEXT, is_word
 
 SOUND, BROKEN = "S", "B"
 
+Item = tuple[str, str, str]
+"""Who made it or, in a list of pairs, the label that counts as a win; then its kind, and its text."""
+
 _BASELINE = """
 import json, random, sys, wordchain
 messages, prompts = json.load(sys.stdin)
@@ -65,7 +68,7 @@ def _messages(log: Path, channels: list[str], prose: bool) -> list[Message]:
 
 
 def _prompts(training: list[Message], held_out: list[str], count: int, rng: Random) -> dict[str, list[str]]:
-    """Seeds are words of held-out messages, each from another, that the model knows and that are about something."""
+    """Seeds are words of held-out messages that the model knows and that are about something."""
     known = {key for message in training for key in TEXT.keys(message.text)}
     words = [word for text in held_out for word in plain_words(text) if word in known and not is_function_word(word)]
     if len(words) < count:  # A script without spaces.
@@ -73,9 +76,12 @@ def _prompts(training: list[Message], held_out: list[str], count: int, rng: Rand
             text[at : at + 2] for text in held_out for at in range(0, len(text) - 2, 5) if text[at : at + 2].isalpha()
         ]
     chat = [text for text in held_out if len(TEXT.keys(text)) > 4]
-    prompts = {"no seed": [""] * count}
+    seeds, prompts = set(words), {"no seed": [""] * count}
     for name, size in ("one seed", 1), ("two seeds", 2), ("three seeds", 3):
         prompts[name] = [" ".join(rng.sample(words, size)) for _ in range(count)]
+    related = [some for text in held_out if len(some := sorted(seeds.intersection(plain_words(text)))) > 1]
+    if related:
+        prompts["two seeds of one message"] = [" ".join(rng.sample(some, 2)) for some in rng.choices(related, k=count)]
     for name, asks in ("message", False), ("question", True):
         if texts := [text for text in chat if text.endswith("?") == asks]:
             prompts[name] = rng.sample(texts, min(count, len(texts)))
@@ -119,36 +125,42 @@ def write(
     training = [message for number, message in enumerate(messages) if number % 10][:size]
     held_out = [text for message in messages[::10] if (text := clean(message.text)[0])]
     prompts = _prompts(training, held_out, count, rng)
-    lines = [("people", "real messages", text) for text in rng.sample(held_out, min(count, len(held_out)))]
-    pairs = []  # Each with the label that counts as a win.
     with Model(rng=rng) as model:
         model.learn(training)
         if poems:
-            for seed in [*prompts["one seed"][: count // 4], *[""] * (count // 4)]:
-                verses = str(model.poem(seed)).split("\n")
-                lines += [("ours", "poem", verse) for verse in verses]
-                pairs += [
-                    ("Y", "couplet", f"{one}  /  {other}")
-                    for one, other in zip(verses[::2], verses[1::2], strict=False)
-                ]
+            lines, pairs = _poems(model, [*prompts["one seed"][: count // 4], *[""] * (count // 4)])
         else:
-            answers = {kind: [(prompt, model.say(prompt)) for prompt in some] for kind, some in prompts.items()}
-            common_word = Counter(prompts["one seed"]).most_common(1)[0][0]
-            _measure(model, [clean(message.text)[0] for message in training], answers, common_word)
-            ours = [(kind, prompt, reply.text) for kind, some in answers.items() for prompt, reply in some]
-            lines += [("ours", kind, text) for kind, _, text in ours if text]
-            theirs = _baseline(baseline, training, [prompt for _, prompt, _ in ours]) if baseline else []
-            for (kind, prompt, new), old in zip(ours, theirs, strict=False):
-                lines += [("baseline", kind, old)] if old else []
-                side = rng.choice("AB")
-                first, second = (new, old) if side == "A" else (old, new)
-                pairs.append(
-                    (side, kind, f"PROMPT: {prompt or '(none)'}\tA: {first or '(nothing)'}\tB: {second or '(nothing)'}")
-                )
+            lines, pairs = _replies(model, training, prompts, baseline, rng)
+    lines += [("people", "real messages", text) for text in rng.sample(held_out, min(count, len(held_out)))]
     for stem, items in (name, lines), (Path(f"{name}-pairs"), pairs):
         rng.shuffle(items)
         write_list(stem.with_suffix(".txt"), [text for *_, text in items])
         stem.with_suffix(".key").write_text(json.dumps([key for *key, _ in items]))
+
+
+def _poems(model: Model, seeds: list[str]) -> tuple[list[Item], list[Item]]:
+    stanzas = [str(model.poem(seed)).split("\n") for seed in seeds]
+    couplets = [couplet for stanza in stanzas for couplet in zip(stanza[::2], stanza[1::2], strict=False)]
+    lines = [("ours", "poem", line) for stanza in stanzas for line in stanza]
+    return lines, [("Y", "poem", "  /  ".join(couplet)) for couplet in couplets]
+
+
+def _replies(
+    model: Model, training: list[Message], prompts: dict[str, list[str]], baseline: Path | None, rng: Random
+) -> tuple[list[Item], list[Item]]:
+    answers = {kind: [(prompt, model.say(prompt)) for prompt in some] for kind, some in prompts.items()}
+    common_word = Counter(prompts["one seed"]).most_common(1)[0][0]
+    _measure(model, [clean(message.text)[0] for message in training], answers, common_word)
+    ours = [(kind, prompt, reply.text) for kind, some in answers.items() for prompt, reply in some]
+    lines, pairs = [("ours", kind, text) for kind, _, text in ours if text], []
+    theirs = _baseline(baseline, training, [prompt for _, prompt, _ in ours]) if baseline else []
+    for (kind, prompt, new), old in zip(ours, theirs, strict=False):
+        if old:
+            lines.append(("baseline", kind, old))
+        side = rng.choice("AB")
+        first, second = (text or "(nothing)" for text in ((new, old) if side == "A" else (old, new)))
+        pairs.append((side, kind, f"PROMPT: {prompt or '(none)'}\tA: {first}\tB: {second}"))
+    return lines, pairs
 
 
 def _baseline(library: Path, training: list[Message], prompts: list[str]) -> list[str | None]:
@@ -164,10 +176,12 @@ def score(names: list[Path]) -> None:
     for name in names:
         for (maker, kind), label in _labelled(name):
             labels[kind][maker].append(label)
-            labels["all kinds"][maker].append(label)
+            if kind != "three seeds":
+                labels["all but three seeds"][maker].append(label)
         for (side, kind), label in _labelled(Path(f"{name}-pairs")):
-            for row in kind, "all kinds":
-                wins[row].append(0.5 if label == "T" else label == side)
+            wins[kind].append(0.5 if label == "T" else label == side)
+            if kind != "three seeds":
+                wins["all but three seeds"].append(wins[kind][-1])
 
     def cell(some: list[str]) -> str:
         return (

@@ -11,18 +11,18 @@ from wordchain import Message, Model
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT
 
-_ENGINES = {"ours": 2500, "markovify": 100, "cobe": 100}  # Prompts of each kind.
+_ENGINES = {"ours": 1000, "markovify": 100, "cobe": 100}  # Prompts of each kind.
 
 
 def report(corpus: Corpus, sizes: list[int]) -> None:
     size = min(200_000, len(corpus.training))
     texts = [record["content"] for record in corpus.training[:size]]
     texts += [clean(text)[0] for text in texts]  # Each engine is judged against the text as it stored it.
-    triples = {triple for text in texts for triple in runs(("", *TEXT.keys(text), ""), 3)}
+    triples = {triple for text in texts for triple in runs(TEXT.keys(text), 3)}
     rules = [Quoting(texts, spaced_words), Quoting(texts, bare_words)]
 
     def is_one_walk(text: str) -> bool:
-        return triples.issuperset(runs(("", *TEXT.keys(text), ""), 3))
+        return triples.issuperset(runs(TEXT.keys(text), 3))
 
     columns = []
     for engine, number in _ENGINES.items():

@@ -78,7 +78,7 @@ class Candidates:
     def __init__(self, drafts: list[Draft], penalty: Callable[[Draft], float], goal: Goal, scorer: Scorer) -> None:
         """`penalty` is taken off a splice's score."""
         self._drafts, self._goal, self._scorer = drafts, goal, scorer
-        self._cuts = cuts = Cuts(drafts, scorer.class_of)
+        self._cuts = cuts = Cuts(drafts, scorer.classify)
         self._penalty = penalty
         # A splice's own bonus and penalty are known only once it is made. Until then, its drafts' stand in.
         guesses = [goal.bonus(draft) / 2 - penalty(draft) if goal.bonus else -penalty(draft) for draft in drafts]

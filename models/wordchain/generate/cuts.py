@@ -4,7 +4,7 @@ The drafts' tokens stand in one row, with EDGE before each draft and after the l
 Its *head* is the part of the draft before it, and its *tail* the part after.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordchain.generate.drafts import Draft
-from wordchain.generate.word_classes import BREAKS, CLASSES, CONJUNCTIONS, SUBJECTS, VERBS
+from wordchain.generate.word_classes import BREAKS, CLASSES, CONJUNCTIONS, SUBJECTS, VERBS, Classifier
 from wordchain.text.tokens import EDGE, Phrase, hash_of
 
 Numbers = NDArray[np.intp]
@@ -55,14 +55,12 @@ _MOST_MATCHES = 50
 
 
 class Cuts:
-    def __init__(self, drafts: Sequence[Draft], class_of: Callable[[str], int]) -> None:
-        self.drafts = drafts
+    def __init__(self, drafts: Sequence[Draft], classify: Classifier) -> None:
         keys = [EDGE]
         for draft in drafts:
             keys += draft.keys
             keys.append(EDGE)
-        self.hashes = np.fromiter(map(hash_of, keys), np.intp, len(keys))
-        self.classes = np.fromiter(map(class_of, keys), np.intp, len(keys))
+        self.hashes, self.classes = classify(keys)
         is_edge = self.hashes == 0
         self.edges = is_edge.nonzero()[0]
         self.numbers = np.arange(len(keys) - 1)

@@ -6,7 +6,8 @@ _IRREGULAR = {
     word: sound
     for sound, words in {
         "oo": "do to two who you through shoe",
-        "o": "know show slow grow snow low throw blow flow below though although ago hello window tomorrow",
+        "it": "it",
+        "o": "go no so know show slow grow snow low throw blow flow below though although ago hello window tomorrow",
         "ee": "be me we he she key",
         "i": "my by why try fly dry cry sky guy buy eye die lie tie pie hi bye reply",
         "ed": "said head dead bread instead ahead thread spread",
@@ -42,10 +43,12 @@ _IRREGULAR = {
     }.items()
     for word in words.split()
 }
+# Words that sound unlike others of their spelling, and endings that carry no stress.
 _UNPREDICTABLE = re.compile(
     r"(?:read|lead|live|have|own|put|push|pull|full|foot|gross|lost|both|was|has|is|as|us|yes|does|says|again|been)$"
-    r"|^w(?:h?a[nts]|or|ar)|ough$"
+    r"|^w(?:h?a[nts]|or|ar)|(?:ough|[ai]ble|ally|ily|ments?|[ao]ry|oing)$"
 )
+# Spellings of a last syllable, each with the one that stands for its sound.
 _SAME_SOUNDS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in [
@@ -60,6 +63,7 @@ _SAME_SOUNDS = [
         (r"^[ei]r(?=[^aeiouy]*$)", "ur"),
     ]
 ]
+# A syllable from its vowels on, with any silent e.
 _SYLLABLE = re.compile(r"[aeiouy]+[^aeiouy]*(?:(?<=[aeiouy][^aeiouyxw])e[sd]?$|(?<![aeiouyl])e$)?")
 _STRESSED_ENDING = re.compile(
     r"(?:ay|ight|ee[dlmnprt]?|ea[lmnprt]|oo[klmnt]?|ound|out|a[cdkmr]e|i[dlmrz]e|o[dkmnrst]e)s?$"
@@ -75,11 +79,7 @@ def rhyme_of(word: str, is_english: bool) -> str | None:
     if word in _IRREGULAR:
         return _IRREGULAR[word]
     syllables = _SYLLABLE.findall(re.sub(r"^y|qu", "k", word))
-    if (
-        not syllables
-        or _UNPREDICTABLE.search(word)
-        or (len(word) < 3 and word not in ("go", "no", "so", "it", "up", "in"))
-    ):
+    if not syllables or len(word) < 3 or _UNPREDICTABLE.search(word):
         return None
     if len(syllables) > 1 and not _STRESSED_ENDING.search(word):
         return "".join(syllables[-2:])

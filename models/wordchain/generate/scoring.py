@@ -4,22 +4,20 @@ A splice holds together when the shared tokens play the same part in both senten
 about the cut in the one with something about the cut in the other. `benchmarks/fitting.py` fits the weights.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordchain.generate.cuts import CONTEXT, Cuts, Numbers
-from wordchain.generate.word_classes import CLASSES, english_class_number, shape_number
+from wordchain.generate.word_classes import CLASSES, CLASSIFIERS, Classifier
 from wordchain.text.tokens import Phrase
 
 Scores = NDArray[np.float64]
 
 WEIGHTS = Path(__file__).with_name("weights")
-CLASSIFIERS: dict[str, Callable[[str], int]] = {"english": english_class_number, "general": shape_number}
 
 _COMPARISONS = "shared before", "shared after"  # How many tokens the two sentences have in common around the seam.
 _PAIRS = [
@@ -59,8 +57,12 @@ def seam_features(cuts: Cuts, heads: Numbers, tails: Numbers) -> tuple[Numbers, 
 
 @dataclass(frozen=True)
 class Scorer:
-    class_of: Callable[[str], int]
+    classify: Classifier
     weights: Scores  # By feature, first value and second value.
+
+    @cached_property
+    def _tables(self) -> dict[str, Scores]:
+        return dict(zip(FEATURES, self.weights, strict=True))
 
     def token_scores(self, cuts: Cuts) -> Scores:
         """For each token after the one before. They tell plain sentences from code, stumps and run-ons."""
@@ -70,8 +72,8 @@ class Scorer:
 
     def pivot_scores(self, pivots: list[Phrase]) -> Scores:
         """As much of a seam's score as the last two tokens before it decide."""
-        first, last = (np.array([self.class_of(pivot[at:][0]) for pivot in pivots], np.intp) for at in (-2, -1))
-        tables = dict(zip(FEATURES, self.weights, strict=True))
+        first, last = (self.classify([pivot[at:][0] for pivot in pivots])[1] for at in (-2, -1))
+        tables = self._tables
         scores: Scores = tables["second last / second last"][first, first] + tables["last / last"][last, last]
         scores += tables["shared before / second last"][2, first] + tables["shared before / last"][2, last]
         scores += tables["second last / last"][first, last] + tables["token / next token"][first, last]

@@ -1,9 +1,12 @@
 """Rough parts of speech, from short lists and from spelling. They tell where two sentences are built alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from wordchain.text.tokens import EDGE, Memo, Phrase, is_word
+import numpy as np
+from numpy.typing import NDArray
+
+from wordchain.text.tokens import EDGE, Memo, Phrase, hash_of, is_word
 
 _ENGLISH_WORDS = {
     "a": "a an another",
@@ -103,8 +106,18 @@ def english_class_of(key: str) -> str:
     return next((f"-{ending}" for ending in _ENGLISH_ENDINGS if key.endswith(ending)), shape)
 
 
-english_class_number = Memo[str, int](lambda key: _NUMBERS[english_class_of(key)], 30_000).__getitem__
-shape_number = Memo[str, int](lambda key: _NUMBERS[shape_of(key)], 30_000).__getitem__
+class Classifier:
+    """Gives each token its hash and the number of its class, packed together so that one look-up finds both."""
+
+    def __init__(self, class_of: Callable[[str], str]) -> None:
+        self._packed = Memo[str, int](lambda key: hash_of(key) << 8 | _NUMBERS[class_of(key)], 40_000)
+
+    def __call__(self, keys: list[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        packed = np.fromiter(map(self._packed.__getitem__, keys), np.intp, len(keys))
+        return packed >> 8, packed & 0xFF
+
+
+CLASSIFIERS = {"english": Classifier(english_class_of), "general": Classifier(shape_of)}
 
 
 def is_function_word(key: str) -> bool:
