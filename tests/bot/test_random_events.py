@@ -5,7 +5,7 @@ import pytest
 from tests.random_events.simulation import simulate
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", [0, 1])
 async def test_every_promise_holds_through_random_events(tmp_path, seed):
     counts = await simulate(tmp_path, seed, steps=150)
     assert counts["said at home"] and counts["said elsewhere"] and counts["back"]

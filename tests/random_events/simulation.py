@@ -42,5 +42,6 @@ async def _run(world: World, steps: int) -> None:
     await checks.check_training_and_export(world)
     await world.bot.stop()
     log = world.bot.log.read_text("utf-8")
-    assert not re.search("ERROR (?!.*locked)|Traceback", log) and not CODE_WORD.search(log), log
+    if found := re.search(f"ERROR (?!.*locked)|Traceback|{CODE_WORD.pattern}", log):
+        raise AssertionError(f"the log has an error, or a message's text: {log[found.start() :][:2000]}")
     assert not world.fake.unhandled, world.fake.unhandled
