@@ -195,6 +195,6 @@ def _load(path: Path, _stamp: object) -> Settings:
         settings = msgspec.convert(values, Settings, str_keys=True)
     except (ValueError, RecursionError) as error:
         raise StoreError(path, f"the settings file is damaged ({error}). Restore it from a backup") from None
-    if version == 1:  # There, `*` parted words like any other punctuation.
+    if version == 1:  # There, `*` separated words like any other punctuation.
         settings.blocked = [" ".join(entry.replace("*", " ").split()) for entry in settings.blocked]
     return settings

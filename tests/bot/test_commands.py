@@ -170,7 +170,7 @@ async def test_mistakes_get_advice(lively):
         "mute 999w": "`!chain mute 30m`",
         "chime 5 every": "Give a time",
         "chime 5 every 1s": "at most once in 30 seconds",
-        "mix more": "auto or on or off",
+        "mix more": "auto, on or off",
         "prefix two words": "no spaces",
         "learn on <@&5>": "no such role",
         "forget https://discord.com/channels/1/2/3": "Name what to forget",

@@ -89,6 +89,8 @@ async def test_a_member_is_named_only_if_the_prompt_names_them(lively):
     lively.fill(["the gazebo is on fire again", "who left the gazebo in the rain"])
     for prompt in ["!markov gazebo", "!markov ask", "!markov ask...", "!chain poem gazebo", f"<@{BOT_ID}> ask"] * 2:
         assert str(POET) not in await lively.ask(prompt)
+    counts = await lively.ask("!chain next ask")
+    assert "`@member`" in counts and str(POET) not in counts
 
 
 async def test_a_member_who_opted_out_is_never_named(lively):

@@ -10,6 +10,7 @@ from markovcord.policy import Policy
 from tests.bot.harness import MEMBERS, RUMOUR, SECRET
 from tests.loopback import BOT_ID, USER_ID, Permission, overwrite
 from tests.sample import TEXTS
+from wordchain.chain import Chain
 from wordchain.text.slurs import SLURS
 
 MODERATOR = USER_ID + 30
@@ -105,3 +106,21 @@ def test_what_starts_like_a_command():
         assert policy.starts_like_a_command(text, ["m:"]), text
     for text in ("...and then", "$5 is a lot", "> quite so", "wow!ban", "- a list", ":) hi", f'"{SECRET}"'):
         assert not policy.starts_like_a_command(text, ["m:"]), text
+
+
+async def test_a_mute_explains_its_times(scene):
+    for mistake in "forever", "10":
+        assert "Give a time of up to a year" in await scene.admin(f"!chain mute {mistake}")
+    assert "is not a channel" in await scene.admin("!chain mute #nowhere")
+    await scene.admin("!chain mute 2h")
+    assert "about 2 hours" in await scene.admin("!chain status")
+
+
+async def test_a_blocked_text_that_was_pasted_very_often_is_not_read_through(lively, monkeypatch):
+    pasted = "crimson walrus trombone for sale"
+    await lively.admin("!chain import", files={"spam.txt": f"{pasted}\n".encode() * 60_000})
+    await lively.admin("!chain block sale")
+    read, shows = [], Chain.shows
+    monkeypatch.setattr(Chain, "shows", lambda *arguments: read.append(1) or shows(*arguments))
+    answer = await lively.ask("!markov crimson walrus trombone")
+    assert "walrus" not in answer.partition("-# ")[0] and 0 < len(read) < 50_000

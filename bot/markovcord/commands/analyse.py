@@ -1,6 +1,7 @@
 """The commands that look inside the chain."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from io import BytesIO
@@ -21,6 +22,7 @@ from wordchain.message import Author
 T = TypeVar("T")
 
 _TOP, _MOST_SHOWN, _MOST_STEPS = 6, 10, 20
+_MENTION = re.compile(r"<@!?\d+>")
 _ORDERS = "`--order 1` or `--order 2`, before the words, sets how many words of context it uses."
 
 Judged = Annotated[str, Text("The text to judge", "text")]
@@ -144,9 +146,14 @@ def _count(number: int, is_estimate: bool) -> str:
     return f"≈{number:,}" if is_estimate else f"{number:,}"  # Discord takes two tildes for a strikethrough.
 
 
+def _shown(word: str | None) -> str | None:
+    """As in a sentence or a picture, no bystander is named."""
+    return word and code(_MENTION.sub("@member", word))
+
+
 def _options(title: str, options: list[Option], edge: str, is_estimate: bool) -> list[str]:
     lines = [
-        f"- {code(each.word) if each.word else edge} {percent(each.probability)} ({_count(each.count, is_estimate)})"
+        f"- {_shown(each.word) or edge} {percent(each.probability)} ({_count(each.count, is_estimate)})"
         for each in options[:_MOST_SHOWN]
     ]
     if len(options) > _MOST_SHOWN:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
 from markovcord.commands.context import CommandContext, Permission, Refusal
-from markovcord.commands.parameters import Channels, Flag, OneChannel, Parameter, Text
+from markovcord.commands.parameters import Channels, Duration, Flag, OneChannel, Parameter, Text
 from markovcord.commands.view import Channel, ServerView
-from markovcord.commands.wording import code
+from markovcord.commands.wording import code, listed
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[str | None]])
 Given = dict[str, list[Any]]
@@ -83,8 +83,11 @@ class Command:
     def _advice(self, ctx: CommandContext, given: Given, unread: str = "") -> str:
         unfilled = {name: each for name, each in self.parameters.items() if name not in given or each.is_repeated}
         missing = [each for name, each in unfilled.items() if name in self.required and not each.is_repeated]
+        times = [each for each in unfilled.values() if isinstance(each, Duration) and not each.keyword]
         if missing:
-            problem = missing[0].advice or f"Choose {missing[0].usage.replace('|', ' or ')}."
+            problem = missing[0].advice or f"Choose {listed(missing[0].usage.split('|'), conjunction='or')}."
+        elif times and not unread.startswith(("#", "<")):
+            problem = f"I don't understand {code(unread)}. {times[0].advice}"
         elif any(isinstance(each, Channels) for each in unfilled.values()) and not unread[0].isdigit():
             problem = f"{code(unread)} is not a channel. Type # and pick one."
         else:

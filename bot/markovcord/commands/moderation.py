@@ -11,7 +11,7 @@ from markovcord.commands.declaration import COMMANDS, command, hint, require
 from markovcord.commands.generate import cite
 from markovcord.commands.parameters import Duration, Flag, Link, Member, OneChannel, Selection, Text, Where
 from markovcord.commands.view import MessageLink
-from markovcord.commands.wording import code, counted, duration, unfinished
+from markovcord.commands.wording import code, counted, duration, time_left, unfinished
 from markovcord.folder import channel_of
 from markovcord.service.erasure import Erasure, erase, erase_member, erase_sources
 from markovcord.settings import Location, Settings
@@ -28,7 +28,7 @@ Entries = Annotated[str, Text("Words, emoji or phrases, with commas between. * i
 
 def _mute_at(ctx: CommandContext, location: Location) -> str:
     seconds = ctx.settings.seconds_muted(location)
-    return f"muted for about {duration(seconds)}" if seconds else "off"
+    return f"muted for about {time_left(seconds)}" if seconds else "off"
 
 
 @command(
@@ -71,7 +71,7 @@ def _require_moderator_of(ctx: CommandContext, where: Selection, name: str) -> N
     "block",
     "Never learn or say these",
     permission=Permission.MODERATE,
-    details="Commas part the entries, `*` is a wildcard, and disguised spellings are caught too. "
+    details="Commas separate the entries, `*` is a wildcard, and disguised spellings are caught too. "
     "With no words, it sends you the list.",
     is_personal=True,
     current=lambda ctx: {f"{len(ctx.settings.blocked):,} on the list": []},
@@ -95,7 +95,8 @@ async def block(ctx: CommandContext, word: Entries = "") -> str | None:
     await ctx.change(f"block {len(entries)}", change)
     if len(entries) == 1:
         return "Blocked. I won't learn or use any message with that in it."
-    return f"Blocked all {len(entries)}. I won't learn or use any message with one of them in it."
+    which = "both" if len(entries) == 2 else f"all {len(entries)}"
+    return f"Blocked {which}. I won't learn or use any message with one of them in it."
 
 
 @command("unblock", "Allow them again", permission=Permission.MODERATE, example="goose", is_personal=True)

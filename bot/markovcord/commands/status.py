@@ -2,7 +2,7 @@
 
 from markovcord.commands.context import CommandContext
 from markovcord.commands.declaration import command, hint
-from markovcord.commands.wording import counted, duration, listed
+from markovcord.commands.wording import counted, duration, listed, time_left
 from markovcord.folder import channel_of
 from markovcord.service.query import holds_events, map_stores, settle
 
@@ -43,7 +43,7 @@ def why_silent(ctx: CommandContext) -> str | None:
     """Why the bot does not speak here, if it does not."""
     settings = ctx.settings
     if seconds := settings.seconds_muted(ctx.here.location):
-        return f"I am muted here for about {duration(seconds)}."
+        return f"I am muted here for about {time_left(seconds)}."
     if settings.is_speaking(ctx.here.location):
         return None
     elsewhere = [each for each in ctx.view.readable() if each.is_public and settings.is_speaking(each.location)]

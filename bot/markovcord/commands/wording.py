@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import ceil
 
 from markovcord.service.erasure import Outcome
 
@@ -26,10 +27,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
+def listed(names: Sequence[str], most: int = 12, conjunction: str = "and") -> str:
     """As in "a, b and c", or "a, b and 5 more"."""
     shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def duration(seconds: float) -> str:
@@ -38,6 +39,11 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size or round(seconds) == size:
             return counted(round(seconds / size), unit)
     return counted(round(seconds), "second")
+
+
+def time_left(seconds: float) -> str:
+    """Rounded up to the minute, so that a mute of two hours has two hours left when it has just begun."""
+    return duration(60 * ceil(seconds / 60))
 
 
 def percent(share: float) -> str:

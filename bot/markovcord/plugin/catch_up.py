@@ -48,7 +48,7 @@ class Follower:
         self._turns = asyncio.Semaphore(_SERVERS_AT_ONCE)
 
     def heard(self, server: int, channel: int, message_id: int) -> int:
-        """Note a message that has arrived live. Returns the session."""
+        """Record a message that has arrived live. Returns the session."""
         session = self._membership.session(server)
         self._service.confirmations.of(server, channel).heard(message_id)
         if (gap := self._gaps.get(server)) and gap.session == session:

@@ -57,7 +57,7 @@ class Membership:
         return left
 
     async def arrive(self, guild: discord.Guild, prefix: str, *, was_invited: bool) -> None:
-        """Note that the bot is in the server, which calls off any erasure of it, and greet a new one."""
+        """Record that the bot is in the server, which calls off any erasure of it, and greet a new one."""
         self._at_last_connect[guild.id] = guild
         self._left.pop(guild.id, None)
         before = self._service.settings.get(guild.id)

@@ -82,7 +82,7 @@ async def training_cursor(service: Service, path: Path, thread: int | None) -> t
 
 
 async def train_on(service: Service, path: Path, page: Page, cursor: int) -> int:
-    """Learn the page, and keep the place of the next. Returns how many messages were new."""
+    """Learn the page, and save the cursor for the next. Returns how many messages were new."""
     chat = service.writer.up_to_date(channel_of(path), page.chat)
 
     def learn(store: Store) -> int:
