@@ -260,6 +260,7 @@ def test_check_finds_a_delete_that_a_restored_store_has_missed(cli, write):
     cli("learn log.jsonl")
     cli("backup old")
     cli("forget --message 101")
+    cli("export -o model.zip")  # The next use of the server marks the record as applied.
     expected = size(cli)
     shutil.copy("old/0/0.sqlite3", "data/0")
     code, _, err = cli("check")

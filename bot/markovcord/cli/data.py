@@ -148,7 +148,7 @@ async def backup(service: Service, folder: Path) -> None:
     _fail_if_any(failures, "Those are missing from the backup.")
 
 
-@options.flag("--repair", help="Rebuild faulty indexes, and apply opt-outs that a store has missed.")
+@options.flag("--repair", help="Rebuild faulty indexes, and apply the opt-outs and deletes that a store has missed.")
 async def check(target: Target, repair: bool) -> None:
     """Verify every store, settings file and opt-out, or only those named."""
     service, count = target.service, 0
@@ -165,7 +165,7 @@ async def check(target: Target, repair: bool) -> None:
     faults = [StoreError(finding.path, finding.problem) for finding in findings if not finding.is_repaired]
     verdict = f"{len({fault.path for fault in faults}):,} faulty" if faults else "all sound"
     show(f"Checked {counted(count, 'store')}: {verdict}.")
-    advice = "`markovcord check --repair` can rebuild an index and apply opt-outs."
+    advice = "`markovcord check --repair` can rebuild an index and apply what a store has missed."
     _fail_if_any(faults, "Restore those from a backup." if repair else advice)
 
 

@@ -133,7 +133,10 @@ class Confirmations:
     def is_complete(self, store: Store) -> bool:
         """Whether none of the store's messages needs confirming."""
         confirmed = self.of(server_of(store.path), channel_of(store.path))
-        position = MAX_ID if confirmed.unreachable else confirmed.newest.position
+        for thread in list(confirmed.unreachable):
+            if not confirmed.ids.issuperset(store.ids_in(thread, range(MAX_ID))):
+                return False
+        position = confirmed.newest.position
         while not confirmed.is_complete and (stubs := store.live_stubs_before(position, _STUBS_AT_ONCE)):
             if not all(confirmed.has(stub.id, stub.thread) for stub in stubs):
                 return False

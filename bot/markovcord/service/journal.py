@@ -8,6 +8,7 @@ import struct
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,8 +71,8 @@ class Journal:
 
     def retract(self, server: int, retractions: Collection[Retraction]) -> None:
         self.hold(server, retractions)
-        if count := self._append(server, retractions):
-            self._known[server] = count
+        if total := self._append(server, retractions):
+            self._known[server] = total
 
     def recover(self, server: int) -> list[Retraction]:
         """On the first call for a server, the retractions that an earlier process may not have applied."""
@@ -128,10 +129,15 @@ class Journal:
         rows = zip(messages.id, messages.thread, messages.edited, strict=True)
         return [thread not in deleted_channels and edited >= latest.get(id, edited) for id, thread, edited in rows]
 
-    def retractions(self, server: int, channels: Collection[int] | None) -> Iterator[list[Retraction]]:
+    def retractions(
+        self, server: int, channels: Collection[int] | None, *, applied_only: bool
+    ) -> Iterator[list[Retraction]]:
         """In batches, every record that has an id: of these channels or, with None, of all."""
-        for records in self._read(server):
+        applied = self._header(server).applied
+        for start, records in zip(count(0, _RECORDS_AT_ONCE), self._read(server), strict=False):
             is_wanted = records["id"] != 0
+            if applied_only:
+                is_wanted[max(0, applied - start) :] = False
             if channels is not None:
                 is_wanted &= np.isin(records["channel"], list(channels))
             if is_wanted.any():

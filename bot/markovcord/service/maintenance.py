@@ -1,13 +1,12 @@
 """Backups and checks, which are safe while the bot runs."""
 
-import asyncio
 import shutil
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
 from markovcord.folder import DataFolder, server_of
-from markovcord.service import erasure, replay, writer
+from markovcord.service import erasure, replay
 from markovcord.service.core import Service
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import write_settings
@@ -87,15 +86,13 @@ async def check_store(service: Service, path: Path, *, repair: bool) -> list[Fin
 
 
 async def _check_against_journal(service: Service, path: Path, *, repair: bool) -> list[Finding]:
-    if missed := set(await replay.missed_by(service, path)):
-        await asyncio.sleep(4 * writer.DELAY)  # A running bot may be about to commit them.
-        missed.intersection_update(await replay.missed_by(service, path))
-    if not missed:
+    """A record that is still on its way to the stores, in a running bot or after a crash, is no fault."""
+    if not (missed := await replay.missed_by(service, path, applied_only=True)):
         return []
     if repair:
         await replay.replay_journal(service, server_of(path))
         await service.writer.flush(server_of(path))
-    is_repaired = repair and not await replay.missed_by(service, path)
+    is_repaired = repair and not await replay.missed_by(service, path, applied_only=True)
     return [Finding(path, f"it has missed {len(missed):,} of the journal's deletes and edits", is_repaired)]
 
 

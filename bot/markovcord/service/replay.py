@@ -29,12 +29,13 @@ async def replay_journal(service: Service, server: int) -> None:
                     service.health.report(error.path, error)
 
 
-async def missed_by(service: Service, path: Path) -> list[Retraction]:
+async def missed_by(service: Service, path: Path, *, applied_only: bool = False) -> list[Retraction]:
     """The journal's records of deletes and edits whose old text is still in the store."""
     server, channel = server_of(path), channel_of(path)
     copies = service.settings.get(server).copies
     sources = {channel, ANY_CHANNEL, *(int(source) for source, holders in copies.items() if channel in holders)}
-    batches = service.journal.retractions(server, None if channel in copies.get(str(ANY_CHANNEL), ()) else sources)
+    holds_any = channel in copies.get(str(ANY_CHANNEL), ())
+    batches = service.journal.retractions(server, None if holds_any else sources, applied_only=applied_only)
     missed = []
     while path.exists() and (batch := await asyncio.to_thread(next, batches, None)):
         missed += await service.pool.read([path], partial(_missed, batch))
