@@ -1,18 +1,18 @@
-"""Brackets, quotation marks and markdown, which a walk may open and never close."""
+"""Brackets, quotation marks and markdown, which a splice may open and never close."""
 
 _CLOSERS = dict(zip("([{“«「『（【《", ")]}”»」』）】》", strict=True))
 _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 _BOTH_WAYS = {'"', "'", "`", "``", "*", "**", "***", "_", "__", "___", "~~"}
-MARKS = {*_CLOSERS, *_OPENERS, *_BOTH_WAYS}
+_MARKS = {*_CLOSERS, *_OPENERS, *_BOTH_WAYS}
 
 
 def unmatched(forms: list[str]) -> list[int]:
-    """The places of the marks that have no partner."""
+    """The positions of the marks that have no partner."""
     opened: list[tuple[int, str]] = []
     stray = []
     for at, form in enumerate(forms):
         mark = form.lstrip()
-        if mark not in MARKS:
+        if mark not in _MARKS:
             continue
         follows_space = at == 0 or form != mark
         precedes_space = at + 1 == len(forms) or forms[at + 1].startswith(" ")
@@ -35,5 +35,5 @@ def balanced(forms: list[str]) -> list[str]:
     for at in sorted(unmatched(forms), reverse=True):
         mark = forms.pop(at)
         if at < len(forms) and not forms[at].startswith(" ") and (mark.startswith(" ") or forms[at][0].isalnum()):
-            forms[at] = " " * (mark.startswith(" ") or forms[at].isascii()) + forms[at]
+            forms[at] = " " + forms[at] if mark.startswith(" ") or forms[at].isascii() else forms[at]
     return forms

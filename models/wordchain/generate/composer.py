@@ -25,7 +25,7 @@ from wordchain.text.tokens import TEXT, Phrase, is_word
 Sources = Callable[[], list[Draft]]
 """Gives some more drafts to search from, each time it is called."""
 
-_LENGTHS = 5, 24  # The fewest and the most words to aim for, unless a limit says otherwise.
+_LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
 
 # What a fault takes off a splice's score.

@@ -20,8 +20,8 @@ from wordchain.text.tokens import Phrase, is_word, positions
 ALWAYS_ALLOWED, LONGEST_RUN = 3, 12
 
 _PART = re.compile(r"\w+")
-_FEW = 3  # Suspects that are quicker to read than to narrow down.
-_COMMON = 400  # Messages with a triple.
+_FEW = 3  # So few messages are quicker to read than to narrow down by another triple.
+_COMMON = 400  # A triple in more messages than this is read last.
 
 
 def allowance(words: int) -> int:
@@ -29,8 +29,8 @@ def allowance(words: int) -> int:
     return max(ALWAYS_ALLOWED, min(LONGEST_RUN, words * 7 // 10))
 
 
-class _Counting:
-    """One way to count: what each word counts for."""
+class _WordCount:
+    """The length of any run of the reply's words, under one way of counting. `sizes` says what each word adds."""
 
     def __init__(self, sizes: Sequence[int], total: int | None = None) -> None:
         self._sums = list(accumulate(sizes, initial=0))
@@ -41,7 +41,7 @@ class _Counting:
         return bisect_right(self._sums, self._sums[start] + (allowed or self._allowed))
 
 
-class _Holders:
+class _TripleMatches:
     """The messages that may hold three words in a row."""
 
     def __init__(self, index: Index, triple: Phrase) -> None:
@@ -56,17 +56,17 @@ class _Holders:
 class Novelty:
     def __init__(self, chain: Chain) -> None:
         self._chain = Chain(chain.stores)  # Other members' and hidden messages must not be quoted either.
-        self._holders: dict[tuple[int, Phrase], _Holders] = {}
+        self._matches: dict[tuple[int, Phrase], _TripleMatches] = {}
 
     def is_new(self, forms: list[str], sources: Sequence[TokenisedMessage]) -> bool:
-        """`sources`, the lines that it was made from, are the likeliest to be quoted and the cheapest to check."""
+        """`sources`, the messages that it was made from, are the likeliest to be quoted and the cheapest to check."""
         keys = list(map(self._chain.tokeniser.key, forms))
         words = tuple(filter(is_word, keys))
-        spaced = _Counting(_spaced_sizes(forms, keys), total=sum(form.startswith(" ") for form in forms))
+        spaced = _WordCount(_spaced_sizes(forms, keys), total=sum(form.startswith(" ") for form in forms))
         runs = list(_forbidden_runs(words, spaced))
         if not words or any(len(run) < 3 for run in runs):
             return False
-        if any(_is_retold(line, words) or any(positions(run, line.words) for run in runs) for line in sources):
+        if any(_repeats(message, words) or any(positions(run, message.words) for run in runs) for message in sources):
             return False
         return not any(
             any(self._is_shared(store, run) for run in runs) or self._holds_a_message(store, words, spaced)
@@ -74,33 +74,33 @@ class Novelty:
         )
 
     def _is_shared(self, store: int, run: Phrase) -> bool:
-        holders = self._cheapest_first(store, run)
-        suspects = next(holders).seqs
-        while suspects and (more := next(holders, None)):
+        matches = self._cheapest_first(store, run)
+        suspects = next(matches).seqs
+        while suspects and (more := next(matches, None)):
             if len(suspects := suspects & more.seqs) <= _FEW:
                 break
-        return any(positions(run, line.words) for line in self._lines(store, suspects))
+        return any(positions(run, message.words) for message in self._messages(store, suspects))
 
-    def _cheapest_first(self, store: int, run: Phrase) -> Iterator[_Holders]:
+    def _cheapest_first(self, store: int, run: Phrase) -> Iterator[_TripleMatches]:
         """For each triple of the run. Its two ends have the least in common, and a common triple is slow to read."""
         first, *others = triples(run)
         common = []
         for triple in (first, *reversed(others)):
-            if (holders := self._holders.get((store, triple))) is None:
-                holders = self._holders[store, triple] = _Holders(self._chain.stores[store].index, triple)
-            if holders.size <= _COMMON:
-                yield holders
+            if (matches := self._matches.get((store, triple))) is None:
+                matches = self._matches[store, triple] = _TripleMatches(self._chain.stores[store].index, triple)
+            if matches.size <= _COMMON:
+                yield matches
             else:
-                common.append(holders)
-        yield from sorted(common, key=lambda holders: holders.size)
+                common.append(matches)
+        yield from sorted(common, key=lambda matches: matches.size)
 
-    def _holds_a_message(self, store: int, words: Phrase, spaced: _Counting) -> bool:
+    def _holds_a_message(self, store: int, words: Phrase, spaced: _WordCount) -> bool:
         index = self._chain.stores[store].index
-        spans = (index.postings(opening_range(part)) for part in _possible_messages(words, spaced))
-        seqs = (seq for span in spans if span.size for seq in span)
-        return any(_is_retold(line, words) for line in self._lines(store, seqs))
+        postings = (index.postings(opening_range(part)) for part in _possible_messages(words, spaced))
+        seqs = (seq for found in postings if found.size for seq in found)
+        return any(_repeats(message, words) for message in self._messages(store, seqs))
 
-    def _lines(self, store: int, seqs: Iterable[int]) -> Iterator[TokenisedMessage]:
+    def _messages(self, store: int, seqs: Iterable[int]) -> Iterator[TokenisedMessage]:
         for some in batched(seqs, 20):
             yield from self._chain.messages(store, some)
 
@@ -114,33 +114,33 @@ def _spelled(words: Phrase) -> Phrase:
     return tuple(filter(_is_spelled, words)) or words
 
 
-def _possible_messages(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+def _possible_messages(words: Phrase, spaced: _WordCount) -> Iterator[Phrase]:
     """The stretches that might be, or begin with, a message that must not be said whole."""
     yield from {words, _spelled(words)}
     for start in range(len(words)):
         if start and len(words) - start >= OPENING_WORDS:
             yield words[start:]
         ends = range(spaced.end(start, OPENING_WORDS - 1), min(start + OPENING_WORDS - 1, len(words)) + 1)
-        yield from (words[start:end] for end in ends)  # Long only by their lone marks.
+        yield from (words[start:end] for end in ends)  # Fewer than seven words, but seven with their lone marks.
 
 
-def _is_retold(line: TokenisedMessage, words: Phrase) -> bool:
-    """Whether the words are the line but for smileys, or hold all of a line that anyone might count as long."""
-    theirs, ours = _spelled(line.words), _spelled(words)
-    is_long = max(len(theirs) + 1, line.message.text.count(" ") + 1) >= OPENING_WORDS
+def _repeats(message: TokenisedMessage, words: Phrase) -> bool:
+    """Whether the words are the message, smileys aside, or contain it when it has over six words by any count."""
+    theirs, ours = _spelled(message.words), _spelled(words)
+    is_long = max(len(theirs) + 1, message.message.text.count(" ") + 1) >= OPENING_WORDS
     return bool(theirs) and (theirs == ours or (is_long and bool(positions(theirs, ours))))
 
 
-def _forbidden_runs(words: Phrase, spaced: _Counting) -> Iterator[Phrase]:
+def _forbidden_runs(words: Phrase, spaced: _WordCount) -> Iterator[Phrase]:
     """From each word, the shortest run that would be too long to share.
 
     People count words in several ways: "apt-get" is one or two, and a smiley or a lone dash is one or none.
     The rule holds under each of them.
     """
     parts = [1 if word.isalnum() else len(_PART.findall(word)) for word in words]
-    countings = [_Counting([1] * len(words)), _Counting(list(map(_is_spelled, words))), _Counting(parts)]
+    word_counts = [_WordCount([1] * len(words)), _WordCount(list(map(_is_spelled, words))), _WordCount(parts)]
     for start in range(len(words)):
-        end = max(min(counting.end(start) for counting in countings), start + ALWAYS_ALLOWED + 1)
+        end = max(min(count.end(start) for count in word_counts), start + ALWAYS_ALLOWED + 1)
         if (end := min(end, spaced.end(start))) > len(words):
             return
         yield words[start:end]

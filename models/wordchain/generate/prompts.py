@@ -61,8 +61,8 @@ def tokens_of(chain: Chain, text: str) -> list[tuple[str, str]]:
 def read_prompt(chain: Chain, text: str) -> Prompt:
     """Blocked words are left out altogether, so that nothing echoes them."""
     tokens = tokens_of(chain, text)
-    places = [at for at, (_, key) in enumerate(tokens) if is_word(key)]
-    phrase = tuple(key for _, key in tokens[places[0] : places[-1] + 1]) if places else ()
+    word_positions = [at for at, (_, key) in enumerate(tokens) if is_word(key)]
+    phrase = tuple(key for _, key in tokens[word_positions[0] : word_positions[-1] + 1]) if word_positions else ()
     known: dict[Phrase, Term] = {}
     unknown: dict[Phrase, Term] = {}
     for term in _terms(chain, tokens[: 4 * _MAX_TERMS]):

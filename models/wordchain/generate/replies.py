@@ -14,6 +14,7 @@ from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.novelty import LONGEST_RUN
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import (
+    LONGEST_LIST,
     Prompt,
     Term,
     by_interest,
@@ -34,8 +35,8 @@ _SHORT = 6  # Words in each of several sentences.
 _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
-_READS_WELL = 1.6  # Nothing else is tried after a sentence this good.
-_DERAILS = -1.5
+_READS_WELL = 1.0  # No less telling word is tried after a sentence this good.
+_DERAILS = -1.5  # Below this, two sentences are tried in place of one.
 _SECOND_SENTENCE_COST = 2.5  # Even two real sentences read as a run-on more often than not.
 _LESS_TELLING_COST = 1.2
 _TOPIC_BONUS = 0.6  # For each further telling word.
@@ -131,7 +132,7 @@ def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
     is_to_answer = options.is_conversation or prompt.is_question
     is_phrase = not is_to_answer and 1 < len(prompt.phrase) <= LONGEST_RUN and chain.knows(prompt.phrase)
     is_list = prompt.is_list and not is_to_answer
-    seeds = [term.keys for term in without_connectives(prompt.known)]
+    seeds = [term.keys for term in without_connectives(prompt.known)[:LONGEST_LIST]]
     for order in range(options.order, 0, -1):
         goal = replace(goal, order=order)
         if is_phrase and (sentence := composer.around([prompt.phrase], goal)):
@@ -202,7 +203,7 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
     for rank, seed in enumerate(telling):
         if sentence := composer.around([seed], goal, rounds=4):
             best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
-        if best and best.score >= _READS_WELL - _LESS_TELLING_COST / 2:
+        if best and best.score >= _READS_WELL:
             break
     if len(topic) > 1:
         together = composer.around(topic[:2], goal, rounds=1)

@@ -1,8 +1,8 @@
 """The search for a good splice.
 
-Each round picks promising cuts in the sentences that hold the seeds, reads other sentences that have the same tokens
-there, and scores the splices among them all. One that still quotes too much is spliced again in a later round. The
-work is counted in rounds, never in time, so the same random seed always gives the same result.
+Each round picks promising cuts in the sentences that hold the seeds. The tokens just before a cut are its *pivot*. It
+reads *partners*, other sentences with those pivots, and scores the splices among them all. One that still quotes too
+much is spliced again in a later round. Work is counted in rounds, never in time, so that a random seed repeats.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -21,14 +21,14 @@ from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import Phrase
 
 ROUNDS = 8
-MOST_WORK = 300_000
+MOST_WORK = 200_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
-_GOOD_ENOUGH, _BAR_DROP = 1.9, 0.1  # The score that ends the search, and how much less does after each round.
+_GOOD_ENOUGH, _BAR_DROP = 1.35, 0.03  # The score that ends the search, and how much less does after each round.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
-_KEPT = 3  # Splices of each kind, from one round.
-_NOISE = 0.5  # Added at random to a cut's promise, so that the same cuts are not always tried.
+_KEPT = 5  # Splices of each kind, from one round.
+_NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
 _SEEN_BONUS = 0.5  # For a seam that shares too few tokens, where some other message has the step across it.
 
 
@@ -82,11 +82,13 @@ class Splicer:
         return Candidates(list(drafts.values()), self._penalty, goal, self._scorer)
 
     def _partners(self, drafts: dict[Phrase, Draft], goal: Goal, exhausted: set[Phrase]) -> dict[Phrase, Draft]:
-        """Sentences that have the tokens before the most promising cuts. It notes the pivots that are `exhausted`."""
+        """Other sentences with the most promising pivots. A pivot whose sentences have all been read is `exhausted`."""
         if goal.needs or goal.length > _ONE_SEAM:
-            pivots, wanted, each = self._candidates(drafts, goal).pivots(self._noise), 48, 12
+            pivots = self._candidates(drafts, goal).pivots(self._noise)
+            wanted, each = 48, 12
         else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
-            pivots, wanted, each = self._good_pivots(drafts, goal.order), 28, 18
+            pivots = self._good_pivots(drafts, goal.order)
+            wanted, each = 24, 24
         partners: list[Draft] = []
         tried: set[Phrase] = set()
         for pivot in pivots:
@@ -109,7 +111,7 @@ class Splicer:
     def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase]) -> list[Rated]:
         """The first few that have not been seen, and that share enough tokens at their seams."""
         found = []
-        for score, draft in islice(splices, 10 * _KEPT):
+        for score, draft in islice(splices, 6 * _KEPT):
             short_seams = [seam for seam in draft.seams if seam.shared < goal.order]
             if draft.keys in seen or len(short_seams) > 1 or len(draft.messages) == 1:
                 continue
@@ -118,7 +120,7 @@ class Splicer:
                 if seam.at >= goal.order and self._chain.frequency(draft.keys[seam.at - goal.order : seam.at + 1]):
                     score += _SEEN_BONUS
             found.append(Rated(score, draft))
-            if len(found) == (3 * _KEPT if goal.bonus or len(goal.seeds) > 1 else _KEPT):
+            if len(found) == (2 * _KEPT if goal.bonus or len(goal.seeds) > 1 else _KEPT):
                 break
         return found
 

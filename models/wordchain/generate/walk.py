@@ -12,8 +12,8 @@ MAX_STEPS = 1000
 """A plain walk that has not ended by now is cut short."""
 
 
-def keys_of(walk: Walk) -> Phrase:
-    return tuple([line.keys[at] for line, at in walk])
+def _keys_of(walk: Walk) -> Phrase:
+    return tuple([message.keys[at] for message, at in walk])
 
 
 def anchor(chain: Chain, phrase: Phrase, rng: Random) -> Walk | None:
@@ -22,12 +22,12 @@ def anchor(chain: Chain, phrase: Phrase, rng: Random) -> Walk | None:
     return [(found[0], found[1] + n) for n in range(len(phrase))] if found else None
 
 
-def state_of(outward: Walk, direction: int, order: int) -> Phrase:
+def _state_of(outward: Walk, direction: int, order: int) -> Phrase:
     """The last keys of a walk that is listed in the direction it grows, in reading order."""
-    return keys_of(outward[-order:])[::direction]
+    return _keys_of(outward[-order:])[::direction]
 
 
-def hop(chain: Chain, state: Phrase, direction: int, rng: Random) -> Step | None:
+def _hop(chain: Chain, state: Phrase, direction: int, rng: Random) -> Step | None:
     """The leading token of a random occurrence of the state."""
     found = chain.draw(state, rng)
     if found and direction == FORWARDS:
@@ -35,9 +35,9 @@ def hop(chain: Chain, state: Phrase, direction: int, rng: Random) -> Step | None
     return found
 
 
-def has_ended(outward: Walk) -> bool:
-    line, at = outward[-1]
-    return line.keys[at] == EDGE and len(outward) > 1
+def _has_ended(outward: Walk) -> bool:
+    message, at = outward[-1]
+    return message.keys[at] == EDGE and len(outward) > 1
 
 
 def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | None:
@@ -47,8 +47,8 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
         return None
     for direction in (FORWARDS, BACKWARDS) if seed else (FORWARDS,):
         outward = walk[::direction]
-        while not has_ended(outward) and len(outward) < MAX_STEPS:
-            if (step := hop(chain, state_of(outward, direction, order), direction, rng)) is None:
+        while not _has_ended(outward) and len(outward) < MAX_STEPS:
+            if (step := _hop(chain, _state_of(outward, direction, order), direction, rng)) is None:
                 break
             outward.append((step[0], step[1] + direction))
         walk = outward[::direction]
