@@ -1,8 +1,9 @@
 """The bot under the rules that Discord has and that few commands meet."""
 
 import discord
+import pytest
 
-from tests.loopback import BOT_ID, OWNER_ID, ChannelType, Permission, overwrite, until
+from tests.loopback import BOT_ID, OWNER_ID, USER_ID, ChannelType, Permission, overwrite, until
 from tests.loopback.limits import Limit
 from tests.sample import TEXTS
 
@@ -38,3 +39,15 @@ async def test_a_hosts_select_still_reaches_the_host(scene, fake):
     message = await channel.send("Pick one", view=view.add_item(select))
     assert await scene.posts_after(fake.choose, message.id, "soup") == []
     await until(lambda: select.values == ["1"])
+
+
+@pytest.mark.parametrize("loss", ["kick", "channel"])
+async def test_an_opt_out_is_honoured_though_its_server_or_channel_goes_at_once(scene, fake, loss):
+    await scene.chat(1)
+    scene.send("!chain optout", elsewhere := fake.add_channel(scene.guild))
+    if loss == "kick":
+        fake.remove_guild(scene.guild)
+    else:
+        fake.delete_channel(elsewhere)
+    await scene.settle()
+    assert str(USER_ID) in scene.settings()["opted_out"] and scene.stored() == []

@@ -18,7 +18,7 @@ from markovcord.plugin.messages import (
     thread_of,
 )
 from markovcord.plugin.permissions import is_visible
-from markovcord.service.erasure import erase_deleted
+from markovcord.service.erasure import erase_deleted, honour_missed_opt_out
 from markovcord.service.journal import ANY_CHANNEL
 
 
@@ -55,6 +55,9 @@ class Listeners:
         server = channel.guild.id
         session = self._follower.heard(server, channel.id, message.id)
         kind = await classify(self._bot, self._service, message)
+        if kind is MessageKind.OPT_OUT and self._bot.get_channel(channel.id) is None:
+            # The channel or the server has gone since it was typed, so it will not be run as a command.
+            await honour_missed_opt_out(self._service, server, as_learned(message, None, with_text=False))
         if learns_in(self._service, channel):
             if kind is MessageKind.CHAT and not is_private_thread(message.channel):
                 self._writer.learn(server, channel.id, as_learned(message, thread_of(message.channel)))

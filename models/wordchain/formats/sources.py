@@ -195,7 +195,7 @@ def unzipped(archive: Source) -> Iterator[dict[PurePath, Source]]:
         for number, entry in enumerate(opened.infolist(), 1):
             if entry.filename and not entry.is_dir():
                 path = PurePath(entry.filename.replace("\\", "/").lstrip("/"))
-                label, opener = f"{archive.label}/{path}", partial(_open_entry, opened, entry)
+                label, opener = f"{archive.label}/{path.as_posix()}", partial(_open_entry, opened, entry)
                 key = path.parent / f"{path.name} ({number})" if path in files else path
                 files[key] = Source(label, path, opener, archive.meter, entry.file_size, entry.compress_size)
         yield files
