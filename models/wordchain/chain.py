@@ -20,7 +20,6 @@ from wordchain.text.tokens import EDGE, TEXT, Phrase, Tokeniser, is_word, positi
 
 START: Phrase = (EDGE,)
 
-_ANY_ORDER = Random()  # For searches whose result does not depend on the order.
 _QUICK_DRAWS = 10  # Tries at random before going through every entry.
 _MOST_WORK = 1_500_000  # After this much, a phrase whose entries have all been hidden so far counts as unknown.
 _WORK_PER_MESSAGE = 40
@@ -78,6 +77,11 @@ class Chain:
         self._messages: dict[tuple[int, int], TokenisedMessage | None] = {}
         self._searched: dict[Phrase, Step | None] = {}
 
+    @cached_property
+    def _own_rng(self) -> Random:
+        """For draws that are only to see whether there is anything to draw. It keeps their work repeatable."""
+        return Random(0)
+
     def size(self) -> int:
         """The number of messages."""
         return self.frequency(START) if self.member is not None else sum(map(len, self.stores))
@@ -97,7 +101,7 @@ class Chain:
         return not self.blocklist.blocks(message.text)
 
     def knows(self, phrase: Phrase) -> bool:
-        return self.draw(phrase, _ANY_ORDER) is not None
+        return self.draw(phrase, self._own_rng) is not None
 
     def draw(self, phrase: Phrase, rng: Random) -> Step | None:
         """Where the phrase starts, in one of its occurrences. Each is equally likely."""
