@@ -72,9 +72,9 @@ def _prompts(training: list[Message], held_out: list[str], count: int, rng: Rand
     known = {key for message in training for key in TEXT.keys(message.text)}
     words = [word for text in held_out for word in plain_words(text) if word in known and not is_function_word(word)]
     if len(words) < count:  # A script without spaces.
-        words = [
-            text[at : at + 2] for text in held_out for at in range(0, len(text) - 2, 5) if text[at : at + 2].isalpha()
-        ]
+        learned = "\n".join(message.text for message in training)
+        pairs = (text[at : at + 2] for text in held_out for at in range(0, len(text) - 2, 5))
+        words = [pair for pair in pairs if pair.isalpha() and pair in learned]
     chat = [text for text in held_out if len(TEXT.keys(text)) > 4]
     seeds, prompts = set(words), {"no seed": [""] * count}
     for name, size in ("one seed", 1), ("two seeds", 2), ("three seeds", 3):
