@@ -14,7 +14,7 @@ from benchmarks import faults
 from markovcord.exits import Exit
 from markovcord.plugin.standalone import Bot
 from tests.bot.harness import MEMBERS, RUMOUR, SECRET, exported, settings
-from tests.bot.processes import ending
+from tests.bot.processes import PATIENCE, ending
 from tests.loopback import OWNER_ID, until
 from tests.sample import TEXTS
 
@@ -30,7 +30,11 @@ async def test_it_learns_answers_restarts_and_exports(site, fake):
         sentence = (await site.ask(channels[0], "!markov goose")).content
         assert "goose" in sentence.lower() and sentence not in TEXTS
         if number == SIGINT:
-            (blob,) = (await site.ask(channels[0], "!chain export", author=OWNER_ID)).files.values()
+            async with asyncio.timeout(PATIENCE):
+                while not (answer := await site.ask(channels[0], "!chain export", author=OWNER_ID)).files:
+                    assert "rechecking the history" in answer.content
+                    await asyncio.sleep(0.5)
+            (blob,) = answer.files.values()
         fake.send(channels[2], f"{RUMOUR} {number.name}")
         await fake.drain()
         end = await ending(bot, number)
