@@ -16,7 +16,7 @@ from wordchain.text.tokens import EDGE, Phrase
 
 _EXCESS_COST = 0.8  # For each word beyond what the rule on quoting or a limit allows.
 _WORTH_CUTTING = LONGEST_RUN + 8  # Words. A half with a longer excerpt than this is not used.
-_SCORED = 250  # Splices whose seams are scored, of those with the best two halves. Seeds raise it.
+_SCORED = 170  # Splices whose seams are scored, of those with the best two halves. Seeds raise it.
 
 _ALLOWANCES = np.array([allowance(length) for length in range(2 * LONGEST_RUN)])
 
@@ -108,7 +108,7 @@ class Candidates:
             cost = goal.cost(length, goal.excess(length, np.maximum(halves.longest_excerpt, length - own)))
             is_fit = (cuts.position >= goal.order) & (halves.needs_met == goal.needs)
             promise = np.maximum(promise, np.where(is_fit, halves.score - cost, -inf))
-        best = _top(promise + noise(len(promise)), _SCORED // 2)
+        best = _top(promise + noise(len(promise)), _SCORED)
         best = best[np.isfinite(promise[best])]
         with_a_perfect_partner = self._scorer.seam_scores(cuts, best, best)
         for cut in best[np.argsort(-promise[best] - with_a_perfect_partner - noise(len(best)))]:

@@ -52,7 +52,7 @@ class Composer:
         self._novelty = Novelty(chain)
         self._recent = options.recent.counts() if options.recent else Counter()
         scorer = load_scorer("english" if self.sample.is_english else "general")
-        self._splicer = Splicer(
+        self.splicer = Splicer(
             chain, scorer, rng, self._penalty, MOST_WORK * (sentences + (options.min_words or 0) // 10)
         )
         self._start_forms = [form for form, _ in tokens_of(chain, options.start)]
@@ -80,7 +80,7 @@ class Composer:
         if opens and self._start and not start:
             return None
         unused = self.sample.sentences[:]
-        size = 80 if len(seeds) + bool(start) > 1 else 30
+        size = 50 if len(seeds) + bool(start) > 1 else 24
 
         def sources() -> list[Draft]:
             drafts = sentences_starting(self.chain, start, size // 2, self.rng) if start else []
@@ -116,7 +116,7 @@ class Composer:
         goal = replace(
             goal, shortest=goal.shortest - lead, longest=goal.longest - lead, bonus=bonus if start else own_bonus
         )
-        best = self._splicer.best(sources, goal, accept, rounds)
+        best = self.splicer.best(sources, goal, accept, rounds)
         return found[-1]._replace(score=best.score) if best else None
 
     def may_say(self, sentence: Sentence) -> bool:

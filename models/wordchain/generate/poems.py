@@ -27,7 +27,7 @@ _RHYME_BONUS = 3.0
 def poem(chain: Chain, text: str, rng: Random, options: Options = DEFAULTS, lines: int = POEM_LINES) -> Reply:
     """Different lines, with the seeds spread among them. A small chain may give fewer than were asked for."""
     prompt, corrected = read_seeds(chain, text, options)
-    composer = Composer(chain, prompt, options, rng, sentences=lines)
+    composer = Composer(chain, prompt, options, rng, sentences=2 * lines)
     stanza: list[Sentence] = []
     if composer.sample.sentences:
         poet, couplets = _Poet(composer), (lines + 1) // 2

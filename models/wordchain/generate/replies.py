@@ -154,7 +154,7 @@ def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence |
     roomier = composer.goal(max(goal.length, 2 + 3 * len(seeds)), order=goal.order)
     best = composer.around(seeds, replace(roomier, length_cost=goal.length_cost / 4), rounds=2)
     for groups in _splits(seeds, has_start=has_start):
-        if best and best.score >= _DERAILS:
+        if best and (best.score >= _DERAILS or composer.splicer.is_spent):
             break
         best = _better(best, _apart(composer, groups, goal.order))
     return best
@@ -203,9 +203,9 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
     for rank, seed in enumerate(telling):
         if sentence := composer.around([seed], goal, rounds=4):
             best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
-        if best and best.score >= _READS_WELL:
+        if best and (best.score >= _READS_WELL or composer.splicer.is_spent):
             break
-    if len(topic) > 1:
+    if len(topic) > 1 and not composer.splicer.is_spent:
         together = composer.around(topic[:2], goal, rounds=1)
         if together and together.order == goal.order:
             best = _better(best, together)

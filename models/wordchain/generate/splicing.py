@@ -21,13 +21,14 @@ from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import Phrase
 
 ROUNDS = 8
-MOST_WORK = 200_000
+MOST_WORK = 100_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
-_GOOD_ENOUGH, _BAR_DROP = 1.35, 0.03  # The score that ends the search, and how much less does after each round.
+_GOOD_ENOUGH, _BAR_DROP = 1.15, 0.02  # The score that ends the search, and how much less does after each round.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
-_KEPT = 5  # Splices of each kind, from one round.
+_MOST_PIVOTS = 14  # In one round.
+_KEPT = 5  # Finished splices, from one round.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
 _SEEN_BONUS = 0.5  # For a seam that shares too few tokens, where some other message has the step across it.
 
@@ -45,6 +46,10 @@ class Splicer:
         self._chain, self._scorer, self._rng, self._penalty = chain, scorer, rng, penalty
         self._most_work = chain.work + most_work
 
+    @property
+    def is_spent(self) -> bool:
+        return self._chain.work > self._most_work
+
     def best(
         self, sources: Callable[[], list[Draft]], goal: Goal, accept: Callable[[Draft], bool], rounds: int = ROUNDS
     ) -> Rated | None:
@@ -61,10 +66,12 @@ class Splicer:
                 return None
             partners = self._partners(drafts, goal, exhausted)
             candidates = self._candidates(partners | drafts, goal)
-            found = self._new(candidates.splices(finished=True), goal, seen)
+            # Bonuses reorder the splices, so it then takes more of them to find the best.
+            kept = 2 * _KEPT if goal.bonus or len(goal.seeds) > 1 else _KEPT
+            found = self._new(candidates.splices(finished=True), goal, seen, kept)
             finished += [it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)]
 
-            is_last = number == rounds or self._chain.work > self._most_work
+            is_last = number == rounds or self.is_spent
             bar = -inf if is_last else _GOOD_ENOUGH - _BAR_DROP * (number - 1)
             finished.sort(key=lambda rated: rated.score)
             while finished and finished[-1].score >= bar:
@@ -73,7 +80,7 @@ class Splicer:
             if is_last:
                 break
             too_short = [draft for _, draft in found if draft.length + 6 < goal.length]
-            unfinished = [draft for _, draft in self._new(candidates.splices(finished=False), goal, seen)]
+            unfinished = [draft for _, draft in self._new(candidates.splices(finished=False), goal, seen, 3)]
             drafts |= {draft.keys: draft for draft in too_short + unfinished}
         return None
 
@@ -84,11 +91,12 @@ class Splicer:
     def _partners(self, drafts: dict[Phrase, Draft], goal: Goal, exhausted: set[Phrase]) -> dict[Phrase, Draft]:
         """Other sentences with the most promising pivots. A pivot whose sentences have all been read is `exhausted`."""
         if goal.needs or goal.length > _ONE_SEAM:
-            pivots = self._candidates(drafts, goal).pivots(self._noise)
-            wanted, each = 48, 12
+            seeded = {keys: it for keys, it in drafts.items() if all(seed[-1] in keys for seed in goal.seeds)}
+            pivots = self._candidates(seeded, goal).pivots(self._noise) if seeded else iter(())
+            wanted, each = 40, 12
         else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
             pivots = self._good_pivots(drafts, goal.order)
-            wanted, each = 24, 24
+            wanted, each = 15, 22
         partners: list[Draft] = []
         tried: set[Phrase] = set()
         for pivot in pivots:
@@ -99,7 +107,7 @@ class Splicer:
                 exhausted.add(pivot)
             if frequency > 1:
                 partners += sentences_with(self._chain, pivot, each, self._rng)
-            if len(partners) >= wanted or len(tried) == wanted // 3:
+            if len(partners) >= wanted or len(tried) == _MOST_PIVOTS:
                 break
         return {draft.keys: draft for draft in partners}
 
@@ -108,10 +116,10 @@ class Splicer:
         scores = self._scorer.pivot_scores(pivots) + self._noise(len(pivots))
         return (pivots[at] for at in np.argsort(-scores))
 
-    def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase]) -> list[Rated]:
+    def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase], count: int) -> list[Rated]:
         """The first few that have not been seen, and that share enough tokens at their seams."""
         found = []
-        for score, draft in islice(splices, 6 * _KEPT):
+        for score, draft in islice(splices, 4 * count):
             short_seams = [seam for seam in draft.seams if seam.shared < goal.order]
             if draft.keys in seen or len(short_seams) > 1 or len(draft.messages) == 1:
                 continue
@@ -120,7 +128,7 @@ class Splicer:
                 if seam.at >= goal.order and self._chain.frequency(draft.keys[seam.at - goal.order : seam.at + 1]):
                     score += _SEEN_BONUS
             found.append(Rated(score, draft))
-            if len(found) == (2 * _KEPT if goal.bonus or len(goal.seeds) > 1 else _KEPT):
+            if len(found) == count:
                 break
         return found
 
