@@ -7,7 +7,6 @@ much is spliced again in a later round. Work is counted in rounds, never in time
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from math import inf
 from random import Random
 
 import numpy as np
@@ -24,7 +23,8 @@ ROUNDS = 8
 MOST_WORK = 100_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
-_GOOD_ENOUGH, _BAR_DROP = 1.15, 0.02  # The score that ends the search, and how much less does after each round.
+# The score that ends a search. With one seed, further rounds gain most for their time.
+_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.15, 1.55
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
@@ -58,6 +58,7 @@ class Splicer:
         finished: list[Rated] = []
         seen: set[Phrase] = set()
         exhausted: set[Phrase] = set()
+        bar = _GOOD_ENOUGH_FOR_ONE_SEED if len(goal.seeds) == 1 else _GOOD_ENOUGH
         rounds += goal.shortest // 4  # A long reply grows by a few words a round.
         for number in range(1, rounds + 1):
             if len(drafts) < _MOST_DRAFTS and number <= ROUNDS:
@@ -72,9 +73,8 @@ class Splicer:
             finished += [it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)]
 
             is_last = number == rounds or self.is_spent
-            bar = -inf if is_last else _GOOD_ENOUGH - _BAR_DROP * (number - 1)
             finished.sort(key=lambda rated: rated.score)
-            while finished and finished[-1].score >= bar:
+            while finished and (is_last or finished[-1].score >= bar):
                 if accept((best := finished.pop()).draft):
                     return best
             if is_last:
