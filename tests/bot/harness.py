@@ -23,7 +23,14 @@ SECRET = "Quillon"
 RUMOUR = f"we ban {SECRET} on friday"
 
 # How tasks' names begin.
-_HANDLERS = "discord.py: on_", "CommandTree-invoker", "discord-ui-view-dispatch", "discord-ui-dynamic-item"
+_HANDLERS = (
+    "discord.py: on_",
+    "CommandTree-invoker",
+    "discord-ui-view-dispatch",
+    "discord-ui-dynamic-item",
+    "markovcord: answer",
+    "markovcord: chime in",
+)
 _BACKGROUND = "markovcord: "
 
 

@@ -388,3 +388,15 @@ async def test_a_page_with_a_hole_in_it_erases_nothing(lively, fake):
     await lively.restart()
     await lively.finish_work()
     assert lively.stored() == TEXTS[:400]
+
+
+async def test_a_channel_that_closes_while_a_reply_is_confirmed_is_not_quoted(scene, rumour, monkeypatch):
+    confirm = Rechecker.confirm
+
+    async def close_history_meanwhile(self, sources):
+        scene.fake.set_overwrites(scene.channel, overwrite(scene.guild, deny=Permission.HISTORY))
+        await until(lambda: scene.bot.get_channel(scene.channel).overwrites)
+        return await confirm(self, sources)
+
+    monkeypatch.setattr(Rechecker, "confirm", close_history_meanwhile)
+    assert not await is_said(scene)

@@ -10,6 +10,7 @@ from discord.abc import GuildChannel
 from markovcord.commands.context import Refusal
 from markovcord.commands.view import Channel, MessageLink, ServerView
 from markovcord.commands.wording import code
+from markovcord.folder import channel_of
 from markovcord.plugin import permissions
 from markovcord.plugin.access import readable_by
 from markovcord.plugin.components import Components
@@ -110,7 +111,11 @@ class DiscordView(ServerView):
         return role.id if role else None
 
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
-        return await self._components.rechecker.confirm(sources)
+        if not await self._components.rechecker.confirm(sources):
+            return False
+        # Making a reply and confirming it can take seconds, and permissions may have changed meanwhile.
+        self._audience = permissions.Audience(self._channel, self.settings)
+        return all(map(self.may_hear, {channel_of(source.store) for source in sources}))
 
     def recheck_progress(self, channel: int) -> tuple[int, int] | None:
         return self._components.rechecker.progress(channel)
