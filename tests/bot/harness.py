@@ -70,6 +70,17 @@ def locked(path: Path):
         yield
 
 
+def take_back(fake, event: str, channel_or_thread: int, id: int) -> None:
+    """Edit the message, delete its thread or, for any other event, delete the message."""
+    match event:
+        case "edit":
+            fake.edit(channel_or_thread, id, "never mind")
+        case "thread":
+            fake.delete_channel(channel_or_thread)
+        case _:
+            fake.delete(channel_or_thread, id)
+
+
 def shorten_waits(assign) -> None:
     """`assign` is `setattr`, or pytest's version of it."""
     assign(components, "CHORE_SECONDS", 0.05)

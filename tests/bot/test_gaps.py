@@ -9,7 +9,7 @@ import pytest
 
 from markovcord.plugin import recheck
 from markovcord.plugin.recheck import Rechecker
-from tests.bot.harness import MEMBERS, RUMOUR, SECRET, chat_log
+from tests.bot.harness import MEMBERS, RUMOUR, SECRET, chat_log, take_back
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, json_response, overwrite, until
 from tests.sample import TEXTS
 
@@ -110,13 +110,7 @@ async def test_edits_and_threads(request, offline, fake, event, by):
     await scene.chat(len(CHAT))
     fake.archive(thread)
     async with scene.downtime():
-        match event:
-            case "edit":
-                fake.edit(thread, id, "never mind")
-            case "thread":
-                fake.delete_channel(thread)
-            case _:
-                fake.delete(thread, id)
+        take_back(fake, event, thread, id)
     assert not await is_said(scene) and await scene.is_gone()
     assert scene.stored() == (["never mind", *CHAT] if event == "edit" else CHAT)
 

@@ -12,7 +12,7 @@ from markovcord.folder import DataFolder
 from markovcord.service.health import Health
 from markovcord.service.housekeeping import Housekeeping
 from markovcord.service.journal import DELETED, Journal, Retraction
-from tests.bot.harness import RUMOUR, chat_log, locked
+from tests.bot.harness import RUMOUR, chat_log, locked, take_back
 from tests.bot.processes import ending
 from tests.bot.test_gaps import is_said
 from tests.loopback import OWNER_ID, USER_ID, until
@@ -29,15 +29,10 @@ async def test_what_a_locked_store_has_yet_to_erase_is_not_said(impatient, livel
     id = lively.send(RUMOUR, thread)
     assert await is_said(lively)
     with locked(lively.path()):
-        match event:
-            case "delete":
-                fake.delete(thread, id)
-            case "edit":
-                fake.edit(thread, id, "never mind")
-            case "thread":
-                fake.delete_channel(thread)
-            case "optout":
-                lively.send("!chain optout")
+        if event == "optout":
+            lively.send("!chain optout")
+        else:
+            take_back(fake, event, thread, id)
         await lively.settle()
         assert not await is_said(lively) and RUMOUR in lively.stored()
     assert await lively.is_gone()
@@ -71,13 +66,7 @@ async def test_a_delete_and_an_edit_survive_a_locked_store_and_a_kill(site, fake
 async def test_an_import_does_not_bring_back_what_was_never_stored(scene, fake, event, destination):
     thread = fake.add_thread(scene.channel)
     id, kept = scene.send(RUMOUR, thread, announce=False), scene.send("still there", announce=False)
-    match event:
-        case "delete":
-            fake.delete(thread, id)
-        case "edit":
-            fake.edit(thread, id, "never mind")
-        case "thread":
-            fake.delete_channel(thread)
+    take_back(fake, event, thread, id)
     await scene.settle()
     await scene.restart()
     rows = (
@@ -169,12 +158,8 @@ async def test_a_restored_store_loses_what_the_journal_has_taken_back(lively, fa
     match event:
         case "forget":
             await lively.admin(f"!chain forget https://discord.com/channels/{lively.guild}/{source}/{id}")
-        case "edit":
-            fake.edit(source, id, "never mind")
-        case "thread":
-            fake.delete_channel(source)
         case _:
-            fake.delete(source, id)
+            take_back(fake, event, source, id)
     assert await lively.is_gone()
     for is_chore_late in True, False:
         with monkeypatch.context() as patch:
