@@ -9,7 +9,7 @@ import click
 
 from markovcord.cli import options
 from markovcord.cli.console import show, show_json, table, warn
-from markovcord.cli.target import Target
+from markovcord.cli.options import Target
 from markovcord.commands.wording import counted, unfinished
 from markovcord.exits import Exit
 from markovcord.folder import channel_of

@@ -12,7 +12,7 @@ import click
 
 from markovcord.cli import options
 from markovcord.cli.console import show, show_json, table, warn
-from markovcord.cli.target import Target
+from markovcord.cli.options import Target
 from markovcord.commands.wording import counted, one_in, percent
 from markovcord.folder import channel_of
 from markovcord.service.query import MAX_CHANNELS, Scope, ask, map_stores

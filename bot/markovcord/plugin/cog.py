@@ -14,7 +14,7 @@ from markovcord.commands.context import Refusal
 from markovcord.config import Config, make_config
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
-from markovcord.plugin.host import host_allows_another
+from markovcord.plugin.conversation import host_allows_another
 from markovcord.plugin.listeners import Listeners
 from markovcord.plugin.output import defused, read_button, sending
 from markovcord.plugin.permissions import Shares

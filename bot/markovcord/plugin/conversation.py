@@ -1,14 +1,21 @@
-"""Speaking without a command: answering a mention or a reply, and chiming in."""
+"""Speaking without a command: answering a mention or a reply, and chiming in.
+
+discord.py does not see these, or a press of "Another one", as commands, so the host bot's checks are run here.
+"""
 
 import re
+from copy import copy
+from typing import cast
 
 import discord
+from discord import app_commands
 from discord.abc import GuildChannel
+from discord.ext import commands
 
 from markovcord.commands import generate, registry
+from markovcord.commands.declaration import MARKOV
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
-from markovcord.plugin.host import host_allows
 from markovcord.plugin.messages import is_private_thread
 from markovcord.plugin.permissions import location_of
 
@@ -41,8 +48,33 @@ async def _chime(components: Components, message: discord.Message) -> None:
 async def _context(components: Components, message: discord.Message) -> DiscordContext | None:
     """None if the host bot's global checks would refuse this member `markov` here."""
     bot = components.bot
-    if not await host_allows(bot, message):
+    if not await _host_allows(bot, message):
         return None
     prefixes = await bot.get_prefix(message)
     typed = [prefixes] if isinstance(prefixes, str) else [each for each in prefixes if not each.startswith("<@")]
     return DiscordContext(components, message, typed[0] if typed else "/")
+
+
+# The host bot's checks
+
+
+async def _host_allows(bot: commands.Bot, message: discord.Message) -> bool:
+    """Whether the global checks would let the message's author use `markov` there."""
+    as_command = await bot.get_context(message)
+    as_command.command = bot.get_command(MARKOV)
+    try:
+        return await bot.can_run(as_command, call_once=True) and await bot.can_run(as_command)
+    except commands.CommandError:
+        return False
+
+
+async def host_allows_another(bot: commands.Bot, press: discord.Interaction, *, was_slash: bool) -> bool:
+    """Whether a press of "Another one" passes the checks that the first request had to."""
+    if was_slash or press.message is None:
+        try:
+            return await bot.tree.interaction_check(cast(discord.Interaction[commands.Bot], press))
+        except app_commands.AppCommandError:
+            return False
+    as_request = copy(press.message)
+    as_request.author = press.user
+    return await _host_allows(bot, as_request)

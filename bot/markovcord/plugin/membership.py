@@ -9,8 +9,8 @@ from datetime import timedelta
 import discord
 
 from markovcord.commands.help import greeting
-from markovcord.plugin.gating import member_role
 from markovcord.plugin.output import sending
+from markovcord.plugin.permissions import member_role
 from markovcord.plugin.tasks import DISCORD_ERRORS, uninterrupted
 from markovcord.service.core import Service
 from markovcord.settings import Settings

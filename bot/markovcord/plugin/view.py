@@ -14,7 +14,6 @@ from markovcord.folder import channel_of
 from markovcord.plugin import permissions
 from markovcord.plugin.access import readable_by
 from markovcord.plugin.components import Components
-from markovcord.plugin.gating import gated_channels, member_role
 from markovcord.plugin.history import NO_INTENT
 from markovcord.plugin.messages import parent_channel_of
 from markovcord.plugin.tasks import DISCORD_ERRORS
@@ -103,11 +102,11 @@ class DiscordView(ServerView):
             raise Refusal("What @everyone can read is public already.")
         if found.permissions.administrator:
             raise Refusal("That role can read every channel. Name the one that ordinary members have.")
-        opened = readable_by([found], gated_channels(self.guild))[found]
+        opened = readable_by([found], permissions.gated_channels(self.guild))[found]
         return [channel for channel in self._channels.values() if channel.id in opened]
 
     def member_role(self) -> int | None:
-        role = member_role(self.settings, self.guild)
+        role = permissions.member_role(self.settings, self.guild)
         return role.id if role else None
 
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
