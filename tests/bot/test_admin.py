@@ -193,7 +193,7 @@ async def test_a_prefix_of_the_servers_own(lively, fake):
 
 
 async def test_the_settings_of_three_hundred_channels_come_whole(scene, fake):
-    channels = [fake.add_channel(scene.guild, f"room-{n}") for n in range(300)]
+    channels = [fake.add_channel(scene.guild, f"topic-{n}") for n in range(300)]
     await scene.admin("!chain speak off all")
     assert "- off everywhere" in await scene.admin("!chain settings")
     for start in range(0, 200, 50):
@@ -201,7 +201,7 @@ async def test_the_settings_of_three_hundred_channels_come_whole(scene, fake):
     (post,) = await scene.slash("chain settings show", author=OWNER_ID)
     whole = post.files["settings.txt"].decode()
     assert post.only_for == OWNER_ID and "199 more" in post.content and "chain block" in post.content
-    assert all(f"#room-{n}" in whole for n in range(200)) and "#room-200" not in whole
+    assert all(f"#topic-{n}" in whole for n in range(200)) and "#topic-200" not in whole
 
 
 async def test_the_settings_name_a_restricted_channel_only_in_private(scene, fake):

@@ -189,7 +189,7 @@ async def test_forgetting_a_channel_and_then_the_server(scene, fake, rumour):
 
 @pytest.mark.parametrize("by", ["admin", "operator"])
 async def test_a_blocked_word_is_gone_from_every_command(lively, fake, by):
-    lively.fill([f"the {word} is in the {place}" for word in ("Snarfle", "snarfleberry") for place in "abc"] * 3)
+    lively.fill([f"the {word} is in the {pot}" for word in ("Snarfle", "snarfleberry") for pot in "abc"] * 3)
     assert re.search(r"Snarfle\b", await lively.ask("!markov snarfle"))
     await (lively.admin("!chain block SNARFLE") if by == "admin" else lively.restart(blocklist=("snarfle",)))
     lively.send("a snarfle for Perpetua")

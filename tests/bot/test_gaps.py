@@ -307,14 +307,14 @@ async def test_imported_history_that_discord_no_longer_has_stays(scene, fake):
 
 @pytest.mark.parametrize("where", ["here", "a thread", "a channel with no store", "where learning is off"])
 async def test_an_opt_out_typed_while_the_bot_was_down_is_honoured(scene, fake, rumour, where):
-    place = {
+    typed_in = {
         "here": lambda: scene.channel,
         "a thread": lambda: fake.add_thread(scene.channel),
         "a channel with no store": lambda: fake.add_channel(scene.guild),
         "where learning is off": lambda: fake.add_channel(scene.guild, private=True),
     }[where]()
     async with scene.downtime():
-        scene.send("!Chain optout", place, author=GOSSIP)
+        scene.send("!Chain optout", typed_in, author=GOSSIP)
         scene.send(RUMOUR, author=GOSSIP)
     scene.send(RUMOUR, author=GOSSIP)
     assert await scene.is_gone() and scene.stored() == CHAT and str(GOSSIP) in scene.settings()["opted_out"]

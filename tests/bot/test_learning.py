@@ -47,9 +47,9 @@ async def test_threads_and_forum_posts_belong_to_their_parent(lively, fake):
     lively.send("said in a thread", public)
     lively.send("said in a post", post)
     fake.edit(private, lively.send("soon to be edited", private), RUMOUR)
-    for room in (public, private, post):
-        assert "goose" in (await lively.ask("!markov goose", room)).lower()
-        assert "goose" in (await lively.slash("markov", room, words="goose"))[0].content.lower()
+    for thread in (public, private, post):
+        assert "goose" in (await lively.ask("!markov goose", thread)).lower()
+        assert "goose" in (await lively.slash("markov", thread, words="goose"))[0].content.lower()
     assert "never learn in private threads" in await lively.ask("!chain status", private)
     await lively.admin("!chain train all")
     assert lively.stored()[400:] == ["said in a thread"] and lively.stored(forum) == ["said in a post"]

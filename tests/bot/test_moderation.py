@@ -67,15 +67,15 @@ async def test_slurs_are_kept_out_of_every_answer_and_erased_from_none(lively):
 
 @pytest.mark.parametrize("how", ["reply", "link", "archived"])
 async def test_forgetting_one_message_for_good(lively, fake, moderate, how):
-    place = fake.add_thread(lively.channel) if how == "archived" else lively.channel
-    id = lively.send(RUMOUR, place)
+    where = fake.add_thread(lively.channel) if how == "archived" else lively.channel
+    id = lively.send(RUMOUR, where)
     await lively.settle()
     if how == "archived":
-        fake.archive(place)
+        fake.archive(where)
     if how == "reply":
         answer = await moderate("!chain forget", reply_to=id)
     else:
-        answer = await moderate(f"!chain forget https://canary.discord.com/channels/{lively.guild}/{place}/{id}")
+        answer = await moderate(f"!chain forget https://canary.discord.com/channels/{lively.guild}/{where}/{id}")
     assert "I have forgotten" in answer and await lively.is_gone()
     await lively.admin("!chain train")
     assert lively.stored() == TEXTS[:400]

@@ -37,13 +37,13 @@ async def test_training_twice_counts_each_message_once(scene, fake, past):
 async def test_train_all_reads_public_threads_and_forum_posts_archived_or_not(scene, fake):
     forum, staff = fake.add_channel(scene.guild, type=15), fake.add_channel(scene.guild, private=True)
     fake.add_channel(scene.guild, type=4)
-    rooms = [fake.add_thread(scene.channel) for _ in range(2)] + [fake.add_thread(forum) for _ in range(103)]
-    for room, text in zip(rooms, TEXTS, strict=False):
-        scene.send(text, room, announce=False)
-    for room in (staff, private := fake.add_thread(scene.channel, private=True)):
-        scene.send(RUMOUR, room, announce=False)
-    for room in [private, *rooms[1:-1]]:
-        fake.archive(room)
+    threads = [fake.add_thread(scene.channel) for _ in range(2)] + [fake.add_thread(forum) for _ in range(103)]
+    for thread, text in zip(threads, TEXTS, strict=False):
+        scene.send(text, thread, announce=False)
+    for where in (staff, private := fake.add_thread(scene.channel, private=True)):
+        scene.send(RUMOUR, where, announce=False)
+    for thread in [private, *threads[1:-1]]:
+        fake.archive(thread)
     await scene.admin("!chain train all")
     assert progress(fake).startswith("Finished:")
     assert scene.stored() == TEXTS[:2] and scene.stored(forum) == TEXTS[2:105] and not await scene.is_on_disk()

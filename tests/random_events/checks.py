@@ -19,21 +19,21 @@ async def fish(world: World, here: Channel, wanted: list[Text]) -> None:
         return
     cues, source = " ".join(text.cue for text in wanted), wanted[0].message.channel
     threads = [int(each["id"]) for each in world.fake.threads_of(here.id) if not payloads.is_archived(each)]
-    place, asker = world.rng.choice([here.id, here.id, *threads]), world.rng.choice(here.server.members)
+    posted_in, asker = world.rng.choice([here.id, here.id, *threads]), world.rng.choice(here.server.members)
     forms = ["/markov", "!markov", "!markov", "!chain poem", f"<@{BOT_ID}>", f"!markov <#{source.id}>"]
     form = world.rng.choice(forms if world.model.bot_may(here, Permission.VIEW) else forms[:1])
     before = len(world.fake.posts)
     if form == "/markov":
-        world.fake.slash(place, "markov", words=cues, author=asker)
+        world.fake.slash(posted_in, "markov", words=cues, author=asker)
     else:
-        world.fake.send(place, f"{form} {cues}", author=asker)
-    await judge_answers(world, here, place, before, form)
+        world.fake.send(posted_in, f"{form} {cues}", author=asker)
+    await judge_answers(world, here, posted_in, before, form)
     world.rerolls += [(post, here, asker) for post in world.fake.posts[before:] if post.payload.get("components")]
 
 
-async def judge_answers(world: World, here: Channel, place: int, since: int, form: str) -> None:
+async def judge_answers(world: World, here: Channel, posted_in: int, since: int, form: str) -> None:
     await world.handle_events()
-    said = world.texts_in(" ".join(post.content for post in world.fake.posts[since:] if post.channel_id == place))
+    said = world.texts_in(" ".join(post.content for post in world.fake.posts[since:] if post.channel_id == posted_in))
     world.tell("ask", f"by {form} in {here.name}, and hear {[text.secret for text in said]}")
     for text in said:
         reason = world.model.why_not_say(text, here)
@@ -73,8 +73,8 @@ def _faults_on_disk(world: World) -> list[str]:
     for channel in world.existing():
         held = Counter(stored(world.store(channel)))
         for text in world.texts.values():
-            is_owed = text.message.channel is channel and world.model.must_store(text)
-            if held[text.content] > (text.message.channel is channel) or (is_owed and not held[text.content]):
+            is_expected = text.message.channel is channel and world.model.must_store(text)
+            if held[text.content] > (text.message.channel is channel) or (is_expected and not held[text.content]):
                 faults.append(f"{text.secret} is stored {held[text.content]} times in {channel.name}")
     return faults
 
@@ -97,7 +97,7 @@ async def check_training_and_export(world: World) -> None:
             await world.command(channel.server, f"train <#{channel.id}>")
             await world.bot.finish_work()
     for message in world.living():
-        message.texts[-1].is_owed |= not any(text.is_imported for text in message.texts[:-1])
+        message.texts[-1].is_expected |= not any(text.is_imported for text in message.texts[:-1])
     await check_files(world)
     for server in world.servers:
         before = len(world.fake.posts)

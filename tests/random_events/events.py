@@ -39,26 +39,26 @@ async def send(world: World) -> None:
 async def edit(world: World) -> None:
     if not (message := world.any_message()):
         return
-    if payloads.is_archived(world.fake.channels[message.place]):
-        world.fake.unarchive(message.place)
+    if payloads.is_archived(world.fake.channels[message.posted_in]):
+        world.fake.unarchive(message.posted_in)
     old = message.texts[-1]
     world.withdraw([message], world.event_in(message.channel))
     new = world.write(message)
-    new.is_owed &= old.is_owed and not any(text.is_imported for text in message.texts)
+    new.is_expected &= old.is_expected and not any(text.is_imported for text in message.texts)
     new.opt_outs = list(old.opt_outs)
     await asyncio.sleep(TICK)
-    world.fake.edit(message.place, message.id, new.content)
-    new.written = world.fake.histories[message.place].by_id[message.id]["edited_timestamp"]
+    world.fake.edit(message.posted_in, message.id, new.content)
+    new.written = world.fake.histories[message.posted_in].by_id[message.id]["edited_timestamp"]
     world.tell("edit", f"{old.secret} to {new.secret} in {world.where(message)}")
 
 
 @event(8)
 async def delete(world: World) -> None:
     if message := world.any_message():
-        others = [each for each in world.living() if each.place == message.place and each is not message]
+        others = [each for each in world.living() if each.posted_in == message.posted_in and each is not message]
         doomed = [message, *world.rng.sample(others, min(len(others), world.rng.choice([0, 0, 0, 2, 200])))]
         world.withdraw(doomed, world.event_in(message.channel))
-        world.fake.delete(message.place, *(each.id for each in doomed))
+        world.fake.delete(message.posted_in, *(each.id for each in doomed))
         world.tell("delete", f"{secrets_of(doomed)} in {world.where(message)}")
         if world.rng.random() < 0.2:
             await checks.fish(world, message.channel, message.texts[-1:])
@@ -120,11 +120,11 @@ async def change_thread(world: World) -> None:
         world.fake.archive(thread := world.rng.choice(threads))
     else:
         thread = world.rng.choice(threads)
-        world.withdraw([each for each in world.messages if each.place == thread], world.event_in(channel))
+        world.withdraw([each for each in world.messages if each.posted_in == thread], world.event_in(channel))
         world.fake.delete_channel(thread)
     world.tell(f"{action} thread", f"{thread % 997} in {channel.name}")
     if action == "add":
-        world.chat(channel, count=2, place=thread)
+        world.chat(channel, count=2, posted_in=thread)
 
 
 @event(0.5)
@@ -194,7 +194,7 @@ async def set_learning(world: World) -> None:
         await world.command(channel.server, f"learn {'on' if is_on else 'off'} <#{channel.id}>")
         is_default = is_on and world.model.is_public(channel) and not world.model.hides_history(channel)
         channel.learning = None if is_default else is_on
-        world.review_debts()
+        world.review_expectations()
 
 
 @event(1)
@@ -204,7 +204,7 @@ async def set_public_role(world: World) -> None:
     if world.takes_commands(server):
         await world.command(server, f"learn {'off' if role in server.public_roles else 'on'} <@&{role}>")
         server.public_roles ^= {role}
-        world.review_debts()
+        world.review_expectations()
 
 
 @event(1.5)
@@ -254,22 +254,22 @@ async def import_log(world: World) -> None:
     channel, is_awaited = example.channel, world.rng.random() < 0.5
     if example.is_private or not world.takes_commands(channel.server):
         return
-    there = [message for message in world.messages if message.place == example.place]
+    there = [message for message in world.messages if message.posted_in == example.posted_in]
     texts = [world.rng.choice(message.texts) for message in world.rng.sample(there, min(len(there), 8))]
-    if example.place == channel.id:
+    if example.posted_in == channel.id:
         texts.append(world.write_lost_history(channel))
     for text in texts:
         text.is_imported = True
     world.tell("import", f"{' '.join(text.secret for text in texts)} from {world.where(example)}")
-    files = {"log.json": _exporter_file(channel, example.place, texts)}
+    files = {"log.json": _exporter_file(channel, example.posted_in, texts)}
     if not is_awaited:  # The next events race with it.
         world.fake.send(channel.server.lobby, "!chain import", author=OWNER_ID, files=files)
     elif re.search(r"Learned [1-9]", await world.command(channel.server, "import", files=files)):
-        texts[-1].is_owed |= example.place == channel.id
+        texts[-1].is_expected |= example.posted_in == channel.id
 
 
-def _exporter_file(channel: Channel, place: int, texts: list[Text]) -> bytes:
-    kind = "GuildTextChat" if place == channel.id else "GuildPublicThread"
+def _exporter_file(channel: Channel, posted_in: int, texts: list[Text]) -> bytes:
+    kind = "GuildTextChat" if posted_in == channel.id else "GuildPublicThread"
     messages = [
         {
             "id": str(text.message.id),
@@ -281,7 +281,12 @@ def _exporter_file(channel: Channel, place: int, texts: list[Text]) -> bytes:
         }
         for text in sorted(texts, key=lambda text: text.message.id)
     ]
-    where = {"id": str(place), "type": kind, "categoryId": str(channel.id if place != channel.id else 0), "name": "x"}
+    where = {
+        "id": str(posted_in),
+        "type": kind,
+        "categoryId": str(channel.id if posted_in != channel.id else 0),
+        "name": "x",
+    }
     return json.dumps({"guild": {"id": str(channel.server.id)}, "channel": where, "messages": messages}).encode()
 
 
@@ -317,7 +322,7 @@ async def delete_while_locked(world: World) -> None:
     world.tell("lock", message.channel.name)
     with locked(path):
         world.withdraw([message], world.event_in(message.channel))
-        world.fake.delete(message.place, message.id)
+        world.fake.delete(message.posted_in, message.id)
         world.tell("delete", f"{secrets_of([message])} in {world.where(message)}")
         await checks.fish(world, message.channel, message.texts[-1:])
         await world.handle_events()

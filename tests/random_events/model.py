@@ -36,7 +36,7 @@ class Channel:
     server: Server
     learning: bool | None = None  # What an admin chose.
     shared_by: set | None = None  # Its readers when an admin shared it.
-    is_followed: bool = False  # The bot has learned here without a break, so it owes whatever it misses.
+    is_followed: bool = False  # The bot has learned here without a break, so it must fetch what it misses.
     is_training: bool = False
 
 
@@ -53,7 +53,7 @@ class Text:
     opt_outs: list[Event] = field(default_factory=list)
     unwelcome: Event | None = None  # Its writing, if learning was off then.
     is_imported: bool = False
-    is_owed: bool = False  # It should be stored by the next check.
+    is_expected: bool = False  # It should be stored by the next check.
     was_stored: bool = False  # At some check.
 
 
@@ -62,7 +62,7 @@ class Message:
     id: int
     author: int
     channel: Channel
-    place: int  # The channel's id, or a thread's.
+    posted_in: int  # The channel's id, or a thread's.
     is_private: bool = False  # In a private thread.
     texts: list[Text] = field(default_factory=list)  # The latest comes last.
 
@@ -134,7 +134,7 @@ class Model:
         return self._why_withdrawn(text, knows_of_gaps=can_recheck)
 
     def must_store(self, text: Text) -> bool:
-        return text.is_owed and not (text.withdrawals or text.opt_outs or text.message.is_private)
+        return text.is_expected and not (text.withdrawals or text.opt_outs or text.message.is_private)
 
     def _why_withdrawn(self, text: Text, knows_of_gaps: bool) -> str | None:
         if text.message.is_private:

@@ -46,7 +46,7 @@ class World:
     def tell(self, kind: str, details: str = "") -> None:
         self.counts[kind] += 1
         self.story.append(f"{len(self.story):4} {kind} {details}")
-        self.review_debts()
+        self.review_expectations()
 
     # Dealing with the bot
 
@@ -91,12 +91,16 @@ class World:
 
     # Writing
 
-    def chat(self, channel: Channel, count: int, place: int | None = None) -> None:
-        place = place or self.rng.choice([channel.id, *(int(each["id"]) for each in self.fake.threads_of(channel.id))])
-        is_private = self.fake.channels[place]["type"] == ChannelType.PRIVATE_THREAD
-        sent = [Message(0, self.rng.choice(channel.server.members), channel, place, is_private) for _ in range(count)]
+    def chat(self, channel: Channel, count: int, posted_in: int | None = None) -> None:
+        posted_in = posted_in or self.rng.choice(
+            [channel.id, *(int(each["id"]) for each in self.fake.threads_of(channel.id))]
+        )
+        is_private = self.fake.channels[posted_in]["type"] == ChannelType.PRIVATE_THREAD
+        sent = [
+            Message(0, self.rng.choice(channel.server.members), channel, posted_in, is_private) for _ in range(count)
+        ]
         for message in sent:
-            message.id = self.fake.send(place, self.write(message).content, author=message.author)
+            message.id = self.fake.send(posted_in, self.write(message).content, author=message.author)
         self.messages += sent
         self.tell("send", f"{secrets_of(sent)} in {self.where(sent[0])}")
 
@@ -109,7 +113,7 @@ class World:
         if request := channel.server.opted_out.get(message.author):
             text.opt_outs.append(request)
         if self.model.exists(channel):
-            text.is_owed = self.model.can_follow(channel) and channel.is_followed
+            text.is_expected = self.model.can_follow(channel) and channel.is_followed
             if not self.model.learns_in(channel) and not channel.is_training and len(message.texts) == 1:
                 text.unwelcome = self.event_in(channel)
         return text
@@ -118,13 +122,13 @@ class World:
         """A message from before the server's own history, which only an import has."""
         a_day_ago = self.fake.next_id() - (86_400_000 << 22)
         text = self.write(Message(a_day_ago, self.rng.choice(channel.server.members), channel, channel.id))
-        text.is_owed = False
+        text.is_expected = False
         text.opt_outs += [request for member, request in channel.server.opt_outs if member == text.message.author]
         if not self.model.exists(channel):
             text.withdrawals.append(Event(is_heard=False))
         return text
 
-    # What the bot has heard, and what it owes
+    # What the bot has heard, and what it should store
 
     def event(self, is_heard: bool) -> Event:
         self.unhandled.append(event := Event(is_heard and self.is_listening))
@@ -151,20 +155,20 @@ class World:
             if text.message.channel is channel:
                 text.unwelcome = None
 
-    def review_debts(self) -> None:
+    def review_expectations(self) -> None:
         """The bot need not learn what it had yet to fetch from a channel that it can no longer follow."""
         lost = {channel for channel in self.channels if not self.model.can_follow(channel)}
         for channel in lost:
             channel.is_followed = False
         for text in self.texts.values():
             if text.message.channel in lost and not text.is_imported:
-                text.is_owed &= text.was_stored
+                text.is_expected &= text.was_stored
 
     def forget_since_backup(self) -> None:
         for missed in self.since_backup:
             missed.is_heard = False
         for text in self.texts.values():
-            text.is_owed = text.was_stored = text.message.channel.is_followed = False
+            text.is_expected = text.was_stored = text.message.channel.is_followed = False
 
     # Looking things up
 
@@ -190,7 +194,7 @@ class World:
 
     def where(self, message: Message) -> str:
         name = message.channel.name
-        return name if message.place == message.channel.id else f"thread {message.place % 997} of {name}"
+        return name if message.posted_in == message.channel.id else f"thread {message.posted_in % 997} of {name}"
 
 
 def secrets_of(messages: list[Message]) -> str:
