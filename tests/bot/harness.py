@@ -224,8 +224,8 @@ class Scene(Runner):
     async def press(self, message: int, label: str, **options) -> list:
         return await self.posts_after(self.fake.press, message, label, **options)
 
-    async def forget(self, target: str, **options) -> str:
-        await self.admin(f"!chain forget {target}", **options)
+    async def forget(self, target: str, reply_to: int | None = None, **options) -> str:
+        await self.admin(f"!chain forget {target}", reply_to=reply_to, **options)
         question = [post for post in self.fake.posts if post.payload.get("components")][-1]
         posts = await self.press(question.id, "Erase", author=OWNER_ID, **options)
         return posts[-1].content

@@ -171,6 +171,48 @@ async def test_a_restored_store_loses_what_the_journal_has_taken_back(lively, fa
             assert await lively.is_gone() and set(TEXTS[:400]) <= set(lively.stored())
 
 
+@pytest.mark.parametrize("erasure", ["channel", "server", "import undo", "sources"])
+async def test_a_restored_store_loses_what_was_erased_without_an_id(scene, fake, erasure, tmp_path, monkeypatch):
+    """The first message after the restore comes before the chore that checks the stores."""
+    await scene.admin("!chain import", files={"log.txt": "\n".join([*TEXTS[:400], RUMOUR]).encode()})
+    async with scene.downtime():
+        shutil.copy(scene.path(), tmp_path / "backup")
+    assert await is_said(scene)
+    match erasure:
+        case "import undo":
+            await scene.admin("!chain import undo")
+        case "sources":
+            await scene.forget("", reply_to=fake.posts[-1].id)
+        case _:
+            await scene.forget("server" if erasure == "server" else f"<#{scene.channel}>")
+    assert await scene.is_gone()
+    left = scene.stored()
+    with monkeypatch.context() as patch:
+        patch.setattr(Housekeeping, "check_restored_stores", lambda self: asyncio.sleep(0))
+        async with scene.downtime():
+            shutil.copy(tmp_path / "backup", scene.path())
+        await scene.posts_after(scene.send, "said after the restore")
+        assert not await is_said(scene) and await scene.is_gone()
+    await scene.restart()
+    await scene.ask("!markov")
+    assert scene.stored() == [*left, "said after the restore"]
+
+
+async def test_a_row_that_takes_an_erased_rows_number_stays(scene, fake, tmp_path):
+    await scene.chat(400)
+    async with scene.downtime():
+        shutil.copy(scene.path(), tmp_path / "backup")
+    await scene.admin("!chain import", files={"a.jsonl": chat_log({"content": RUMOUR, "timestamp": 1_700_000_000})})
+    assert await is_said(scene)
+    await scene.forget("", reply_to=fake.posts[-1].id)
+    async with scene.downtime():
+        shutil.copy(tmp_path / "backup", scene.path())
+    await scene.admin("!chain import", files={"b.txt": b"another line"})
+    await scene.restart()
+    await scene.ask("!markov")
+    assert "another line" in scene.stored()
+
+
 def as_export(scene, row):
     """An exporter's file of one message, which tells a thread's parent."""
     is_thread = row["channel"] in (int(each["id"]) for each in scene.fake.threads_of(scene.channel))

@@ -19,6 +19,7 @@ from markovcord.service.erasure import Erasure, Outcome
 from markovcord.service.exporting import export_to
 from markovcord.service.importing import imports
 from markovcord.service.query import map_stores
+from markovcord.service.replay import replay_journal
 from wordchain.errors import InputError, StoreError
 from wordchain.message import Author, author_named
 from wordchain.saving import replacing
@@ -42,6 +43,7 @@ async def stats(target: Target, as_json: bool) -> None:
             "bytes": store.path.stat().st_size,
         }
 
+    await replay_journal(service, target.server)
     found = await map_stores(service, [service.folder.store(target.server, id) for id in target.channels()], describe)
     channels = list(found.values())
     totals = {name: sum(channel[name] for channel in channels) for name in ("messages", "tokens", "bytes")}
@@ -148,7 +150,7 @@ async def backup(service: Service, folder: Path) -> None:
     _fail_if_any(failures, "Those are missing from the backup.")
 
 
-@options.flag("--repair", help="Rebuild faulty indexes, and apply the opt-outs and deletes that a store has missed.")
+@options.flag("--repair", help="Rebuild faulty indexes, and apply the deletes and erasures that a store has missed.")
 async def check(target: Target, repair: bool) -> None:
     """Verify every store, settings file and opt-out, or only those named."""
     service, count = target.service, 0

@@ -1,7 +1,8 @@
 """Erasing a member, some messages, a thread, a channel, an import or a server.
 
 An erasure is written into the server's settings before it starts and struck out when every file is clean, so one
-that fails or is interrupted is finished later. Until then, answers leave out what it covers.
+that fails or is interrupted is finished later. Until then, answers leave out what it covers. The journal keeps a
+record of it for good, so that `replay` can repeat it on a store that is restored from before.
 """
 
 import asyncio
@@ -9,6 +10,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,7 @@ from markovcord.folder import channel_of, server_of
 from markovcord.policy import time_of
 from markovcord.service.core import Service
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL
+from markovcord.service.journal import ANY_CHANNEL, Erased
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
 from wordchain.generate.replies import Source
@@ -27,6 +29,9 @@ from wordchain.storage import import_log, maintenance
 from wordchain.storage.keys import Seqs
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
+
+SEQ_SHIFT = 31
+"""A `row_key` has the seq above these bits."""
 
 _SCRUB_SECONDS = 10
 
@@ -89,6 +94,7 @@ class Erasure(NamedTuple):
         """Returns the number of messages erased. A channel is erased by deleting its files instead."""
         match self.kind:
             case "member":
+                store.set_metadata(_erased_at(member_key(self.target)), str(time.time()))
                 return store.forget_author(author_named(self.target))
             case "message":
                 return store.delete(self.numbers)
@@ -99,6 +105,43 @@ class Erasure(NamedTuple):
             case "import":
                 return import_log.undo(store, self.target)
         raise ValueError(self.kind)
+
+    def keys_in(self, store: Store) -> list[int]:
+        """For the journal: the rows or the imports that it will take from the store."""
+        if self.kind == "row":
+            return [row_key(seq, message) for seq, message in store.messages(self.numbers).items()]
+        return [import_key(entry) for entry in import_log.imports(store) if entry.label == self.target]
+
+
+# The journal's keys
+
+
+def row_key(seq: int, message: Message) -> int:
+    """A seq can be used again, so the time goes with it."""
+    return seq << SEQ_SHIFT | int(message.sent or 0) % (1 << SEQ_SHIFT)
+
+
+def import_key(entry: import_log.Import) -> int:
+    """Its time. Its label is a hash of its text, which would let a guess at that text be tested."""
+    return int(entry.at * 1e6)
+
+
+def member_key(member: Author) -> int:
+    """An id is its own key."""
+    author = author_named(member)
+    return author if isinstance(author, int) else int.from_bytes(sha256(author.encode(errors="replace")).digest()[:7])
+
+
+def member_erased_at(store: Store, key: int) -> float:
+    """When the member was last erased from this store, or 0."""
+    return float(store.metadata(_erased_at(key)) or 0)
+
+
+def _erased_at(key: int) -> str:
+    return f"erased {key}"
+
+
+# What is not to be said
 
 
 def unfinished_erasures(settings: Settings) -> list[Erasure]:
@@ -168,6 +211,7 @@ async def opt_in(service: Service, server: int, member: Author) -> None:
 async def erase_member(service: Service, server: int, member: Author) -> Outcome:
     """Erase what they have said so far, for good. What they say next is learned."""
     now = time.time()
+    service.journal.erased(server, ANY_CHANNEL, Erased.MEMBER, [member_key(member)])  # An import's dates may be ahead.
     return await erase(service, server, Erasure("member", str(member)), lambda s: s.erased.update({str(member): now}))
 
 
@@ -263,8 +307,13 @@ async def erase(service: Service, server: int, erasure: Erasure, *also: Change) 
         service.journal.messages_erased(server, channel, erasure.numbers)
         if erasure.channel:
             service.writer.erase_copies(server, channel, erasure.numbers)
-    elif erasure.kind == "row" or (erasure.kind == "member" and erasure.channel):
+    elif erasure.kind == "row":
         service.journal.text_erased(server, channel)
+    elif erasure.kind == "member" and erasure.channel:
+        service.journal.text_erased(server, channel)
+        service.journal.erased(server, channel, Erased.MEMBER, [member_key(erasure.target)])
+    elif erasure.kind == "channel":
+        service.journal.erased(server, channel, Erased.STORE)
     return await carry_out(service, server, erasure, *also)
 
 
@@ -329,6 +378,8 @@ async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
             return await _remove(service, path)
         if not path.exists():
             return 0
+        if erasure.kind in ("row", "import") and (keys := await service.pool.use(path, erasure.keys_in)):
+            service.journal.erased(server_of(path), channel_of(path), Erased[erasure.kind.upper()], keys)
         count = await service.writer.write(path, erasure.apply)
     await scrub(service, path, _SCRUB_SECONDS)
     await compact(service, path)

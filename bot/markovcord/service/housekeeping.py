@@ -12,7 +12,7 @@ from markovcord.service import erasure
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure
 from markovcord.service.health import log
-from markovcord.service.replay import replay_journal
+from markovcord.service.replay import replay_erasures, replay_journal
 from wordchain.errors import StoreError
 from wordchain.storage.schema import reporting
 
@@ -32,13 +32,16 @@ class Housekeeping:
         return [server for server in found if server != LOCAL and self._is_ours(server)]
 
     async def after_start(self) -> None:
-        """A crash can leave deletes that were not committed, and write-ahead logs that hold forgotten text."""
+        """A crash can leave deletes that were not committed, and write-ahead logs that hold forgotten text.
+
+        A restored store loses what was erased from it now, before the bot hears anything new.
+        """
         for server in await self.servers():
             self._service.writer.recover(server)
             logs = self._service.folder.server(server).glob("*.sqlite3-wal")
             self._service.writer.unscrubbed.update(path.with_suffix(".sqlite3") for path in logs)
             self._unchecked_servers.add(server)
-            await asyncio.sleep(0)
+            await replay_erasures(self._service, server, self._service.folder.channels(server))
 
     async def check_restored_stores(self) -> None:
         """Once for each server, since its stores may have been restored from before a delete or an opt-out."""

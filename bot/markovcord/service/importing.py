@@ -13,6 +13,7 @@ from markovcord.service.erasure import Erasure, erase
 from markovcord.service.exporting import last_erasure
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.service.query import map_stores
+from markovcord.service.replay import replay_journal
 from markovcord.settings import Settings
 from wordchain import formats
 from wordchain.bulk.columns import Columns
@@ -44,6 +45,7 @@ async def import_file(
 
 async def imports(service: Service, server: int, channels: list[int]) -> list[import_log.Import]:
     """What has been imported into these channels, oldest first."""
+    await replay_journal(service, server)
     paths = [service.folder.store(server, channel) for channel in channels]
     found = await map_stores(service, paths, import_log.imports)
     entries = sorted(entry for some in found.values() for entry in some)
@@ -98,6 +100,7 @@ async def _write(service: Service, server: int, staged: StagedImport) -> None:
                 settings.copies[source] = sorted({channel, *settings.copies.get(source, ())})
 
     service.settings.get(server)  # Fail now if the opt-outs cannot be read.
+    await replay_journal(service, server)
     service.folder.prepare(server)
     async with AsyncFileLock(service.folder.server(server) / "import.lock", mode=0o600):
         await service.writer.flush(server)

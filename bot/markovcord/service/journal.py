@@ -1,4 +1,4 @@
-"""Each server's journal of deletes and edits: an append-only file of ids, with no text.
+"""Each server's journal of deletes, edits and erasures: an append-only file of ids and times, with no text.
 
 A record is written the moment that its event is heard, before any store is touched. So the event survives a locked
 store and a crash, and an import that comes later, in any process, can tell which of its messages are out of date.
@@ -8,6 +8,7 @@ import struct
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from enum import IntEnum
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +45,22 @@ class Retraction(NamedTuple):
     id: int
     version: int  # The time of an edit in milliseconds, DELETED or MISSING.
     channel: int
+
+
+class Erased(IntEnum):
+    """An erasure that names no message id. It stands in a record's version, where release 0.2.0 passes over it."""
+
+    STORE = -2
+    IMPORT = -3
+    ROW = -4
+    MEMBER = -5
+
+
+class ErasureRecord(NamedTuple):
+    key: int  # Which import, row or member. It is made of numbers, times and names, never of a message's text.
+    kind: Erased
+    channel: int
+    time: float
 
 
 class _Header(NamedTuple):
@@ -110,7 +127,14 @@ class Journal:
     def channel_deleted(self, server: int, channel: int, thread: int | None) -> None:
         self._append(server, [Retraction(thread or channel, CHANNEL_DELETED, channel)])
 
+    def erased(self, server: int, channel: int, kind: Erased, keys: Iterable[int] = (0,)) -> None:
+        self._append(server, [Retraction(key, kind, channel) for key in keys])
+
     # Queries
+
+    def erasures(self, server: int) -> list[ErasureRecord]:
+        rows = self._matching(server, lambda records: np.isin(records["version"], list(Erased)))
+        return [ErasureRecord(key, Erased(kind), channel, at) for key, kind, channel, at in rows]
 
     def still_current(self, server: int, channel: int, messages: Columns, *, just_fetched: bool = False) -> list[bool]:
         """For each message, whether it, its thread and the channel have not since been deleted, nor it edited."""
@@ -132,10 +156,10 @@ class Journal:
     def retractions(
         self, server: int, channels: Collection[int] | None, *, applied_only: bool
     ) -> Iterator[list[Retraction]]:
-        """In batches, every record that has an id: of these channels or, with None, of all."""
+        """In batches, every delete and edit: of these channels or, with None, of all."""
         applied = self._header(server).applied
         for start, records in zip(count(0, _RECORDS_AT_ONCE), self._read(server), strict=False):
-            is_wanted = records["id"] != 0
+            is_wanted = (records["id"] != 0) & (records["version"] >= CHANNEL_DELETED)
             if applied_only:
                 is_wanted[max(0, applied - start) :] = False
             if channels is not None:
@@ -148,9 +172,12 @@ class Journal:
         return any(self._matching(server, lambda it: (it["id"] == channel) & (it["version"] == CHANNEL_DELETED)))
 
     def last_erased(self, server: int, channel: int) -> float:
-        """The Unix time when text was last taken back there, or 0."""
-        chunks = (it["time"][np.isin(it["channel"], [channel, ANY_CHANNEL])] for it in self._read(server))
-        return max((float(times.max(initial=0)) for times in chunks), default=0.0)
+        """The Unix time when text was last taken back there, or 0. After `forget #channel`, an export is welcome."""
+        latest = 0.0
+        for records in self._read(server):
+            counts = np.isin(records["channel"], [channel, ANY_CHANNEL]) & (records["version"] >= CHANNEL_DELETED)
+            latest = float(records["time"][counts].max(initial=latest))
+        return latest
 
     def heard_until(self, server: int) -> int:
         """A message id up to which every opt-out typed in the server has been heard, or 0."""

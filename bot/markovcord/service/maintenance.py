@@ -66,7 +66,9 @@ def check_records(service: Service, server: int) -> list[Finding]:
 
 async def check_store(service: Service, path: Path, *, repair: bool) -> list[Finding]:
     """What is wrong with a store. Repair rebuilds the index and the totals, and applies what it missed."""
-    findings = []
+    findings: list[Finding] = []
+    if not path.exists():  # The repair of another has just erased it.
+        return findings
     try:
         if problems := await service.pool.use(path, maintenance.problems):
             if repair:
@@ -87,13 +89,19 @@ async def check_store(service: Service, path: Path, *, repair: bool) -> list[Fin
 
 async def _check_against_journal(service: Service, path: Path, *, repair: bool) -> list[Finding]:
     """A record that is still on its way to the stores, in a running bot or after a crash, is no fault."""
-    if not (missed := await replay.missed_by(service, path, applied_only=True)):
+    server = server_of(path)
+
+    async def count_missed() -> int:
+        erasures = await replay.erasures_missed_by(service, path, service.journal.erasures(server))
+        return len(erasures) + len(await replay.missed_by(service, path, applied_only=True))
+
+    if not (missed := await count_missed()):
         return []
     if repair:
-        await replay.replay_journal(service, server_of(path))
-        await service.writer.flush(server_of(path))
-    is_repaired = repair and not await replay.missed_by(service, path, applied_only=True)
-    return [Finding(path, f"it has missed {len(missed):,} of the journal's deletes and edits", is_repaired)]
+        await replay.replay_journal(service, server)
+        await service.writer.flush(server)
+    problem = f"it has missed {missed:,} of the journal's deletes, edits and erasures"
+    return [Finding(path, problem, repair and not await count_missed())]
 
 
 async def _copy(service: Service, server: int, path: Path, target: Path) -> bool:

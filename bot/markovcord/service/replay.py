@@ -1,16 +1,19 @@
 """Holding a server's stores to its journal, once in each process, since they may have come from an older backup."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from markovcord.folder import channel_of, server_of
+from markovcord.service import erasure
 from markovcord.service.core import Service
-from markovcord.service.erasure import Erasure, erase
+from markovcord.service.erasure import Erasure, carry_out
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL, CHANNEL_DELETED, MISSING, Retraction
+from markovcord.service.journal import ANY_CHANNEL, CHANNEL_DELETED, MISSING, Erased, ErasureRecord, Retraction
 from wordchain.errors import StoreError
+from wordchain.storage import import_log
 from wordchain.storage.store import Store
 
 
@@ -20,13 +23,72 @@ async def replay_journal(service: Service, server: int) -> None:
         return
     async with service.replaying[server]:
         channels = service.unreplayed.setdefault(server, set(service.folder.channels(server)))
-        for channel in list(channels):
-            try:
+        unchecked = await replay_erasures(service, server, channels)
+        for channel in channels - unchecked:
+            with _reporting(service):
                 await _redo(service, server, channel, await missed_by(service, service.folder.store(server, channel)))
                 channels.remove(channel)
-            except StoreError as error:
-                if error.path.exists():  # Or its channel has just been erased.
-                    service.health.report(error.path, error)
+
+
+@contextmanager
+def _reporting(service: Service) -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        if error.path.exists():  # Or its channel has just been erased.
+            service.health.report(error.path, error)
+
+
+# Erasures that name no message id
+
+
+async def replay_erasures(service: Service, server: int, channels: Collection[int]) -> set[int]:
+    """Repeat those that the stores have missed. Returns the channels that could not be checked.
+
+    Call it before they learn anything, or the erasure of a whole store or of a member would take that too.
+    """
+    unchecked = set(channels)
+    with _reporting(service):
+        records = await asyncio.to_thread(service.journal.erasures, server)
+        for channel in channels:
+            with _reporting(service):
+                for missed in await erasures_missed_by(service, service.folder.store(server, channel), records):
+                    log.info("Repeating an erasure (%s) that the store of channel %d had missed.", missed.kind, channel)
+                    await carry_out(service, server, missed)
+                unchecked.remove(channel)
+    return unchecked
+
+
+async def erasures_missed_by(service: Service, path: Path, records: list[ErasureRecord]) -> list[Erasure]:
+    """One that is still unfinished does not count."""
+    records = [record for record in records if record.channel in (channel_of(path), ANY_CHANNEL)]
+    if not records or not path.exists():
+        return []
+    unfinished = erasure.unfinished_erasures(service.settings.get(server_of(path)))
+    missed = await service.pool.read([path], lambda stores: _missed_erasures(records, stores[0]))
+    return [each for each in missed if each not in unfinished and each._replace(channel="") not in unfinished]
+
+
+def _missed_erasures(records: list[ErasureRecord], store: Store) -> list[Erasure]:
+    channel, created = str(channel_of(store.path)), store.metadata("created") or 0
+    keys: dict[Erased, set[int]] = {kind: set() for kind in Erased}
+    for key, kind, _, at in records:
+        if at > created and (kind is not Erased.MEMBER or at > erasure.member_erased_at(store, key)):
+            keys[kind].add(key)
+    if keys[Erased.STORE]:
+        return [Erasure("channel", channel=channel)]
+    undone = [entry for entry in import_log.imports(store) if erasure.import_key(entry) in keys[Erased.IMPORT]]
+    missed = [Erasure("import", entry.label, channel) for entry in undone]
+    if keys[Erased.MEMBER]:  # Even one who has no messages here, so that what they say later is safe.
+        authors = {erasure.member_key(author): author for author, _, _ in store.authors()}
+        missed += [Erasure("member", str(authors.get(key, key)), channel) for key in keys[Erased.MEMBER]]
+    rows = store.messages(key >> erasure.SEQ_SHIFT for key in keys[Erased.ROW])
+    if seqs := [seq for seq, it in rows.items() if it.id is None and erasure.row_key(seq, it) in keys[Erased.ROW]]:
+        missed.append(Erasure("row", ",".join(map(str, seqs)), channel))
+    return missed
+
+
+# Deletes and edits
 
 
 async def missed_by(service: Service, path: Path, *, applied_only: bool = False) -> list[Retraction]:
@@ -67,6 +129,6 @@ async def _redo(service: Service, server: int, channel: int, missed: Collection[
     service.writer.redo(server, channel, [each for each in missed if each.version != CHANNEL_DELETED])
     deleted = {each.id for each in missed if each.version == CHANNEL_DELETED}
     if channel in deleted:
-        await erase(service, server, Erasure("channel", channel=str(channel)))
+        await carry_out(service, server, Erasure("channel", channel=str(channel)))
     elif deleted:
-        await erase(service, server, Erasure("thread", ",".join(map(str, deleted)), str(channel)))
+        await carry_out(service, server, Erasure("thread", ",".join(map(str, deleted)), str(channel)))

@@ -1,0 +1,97 @@
+"""Every form of `forget` wins over a store that is restored beside the newer journal."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.bot.harness import stored
+
+STORE = Path("data/1/2.sqlite3")
+HERE = "--server 1 --channel 2"
+SECRET, OTHER, LATER = "we ban Quillon on friday", "the goose is back", "said long afterwards"
+
+
+def restore(backup: str) -> None:
+    shutil.copytree(backup, "data", dirs_exist_ok=True, ignore=shutil.ignore_patterns("journal*", "settings*"))
+
+
+def is_on_disk(word: bytes) -> bool:
+    return any(word in path.read_bytes() for path in Path("data").glob("*/*"))
+
+
+@pytest.fixture
+def backed_up(cli, write):
+    """The secret is dated ahead, as a log in local time may be."""
+    write("other.jsonl", {"content": OTHER, "author": "bob"})
+    write("secret.jsonl", {"content": SECRET, "author": "ann", "id": 7, "timestamp": "2098-01-01T00:00:00Z"})
+    write("later.jsonl", {"content": LATER, "author": "ann", "timestamp": "2099-01-01T00:00:00Z"})
+    for line in (f"learn other.jsonl {HERE}", f"learn secret.jsonl {HERE}", "backup old"):
+        assert cli(line).code == 0
+    return cli
+
+
+FORMS = {
+    f"{HERE} --yes": [],
+    "--server 1 --yes": [],
+    f"{HERE} --import last": [OTHER],
+    "--server 1 --import secret.jsonl": [OTHER],
+    f"{HERE} --member ann": [OTHER],
+    "--server 1 --member ann": [OTHER],
+    f"{HERE} --message 7": [OTHER],
+    "--server 1 --message 7": [OTHER],
+}
+
+
+@pytest.mark.parametrize("next_use", ["stats --server 1", "next ban --server 1", "check --repair"])
+@pytest.mark.parametrize("form", FORMS)
+def test_the_next_use_repeats_the_erasure(backed_up, form, next_use):
+    assert backed_up(f"forget {form}").code == 0
+    backed_up("next ban --server 1")  # Until the next use, `check` takes a message's record to be on its way.
+    restore("old")
+    assert "has missed 1 of" in backed_up("check").err and SECRET in stored(STORE.absolute())
+    assert "Quillon" not in backed_up(next_use).out
+    assert stored(STORE.absolute()) == FORMS[form] and not is_on_disk(b"Quillon") and backed_up("check").code == 0
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_what_is_learned_afterwards_stays(backed_up, form, is_restored):
+    backed_up(f"forget {form}")
+    if is_restored:
+        restore("old")
+    assert backed_up(f"learn later.jsonl {HERE}").code == 0 and backed_up("backup new").code == 0
+    for backup in ("new", "old", "new"):
+        restore(backup)
+        backed_up("stats --server 1")
+    assert stored(STORE.absolute()) == [*FORMS[form], LATER] and backed_up("check").code == 0
+
+
+def test_a_member_whom_the_restored_store_lacked_keeps_their_later_messages(backed_up, write):
+    write("cy.jsonl", {"content": LATER, "author": "cy"})
+    backed_up(f"forget {HERE} --member cy")
+    restore("old")
+    backed_up(f"learn cy.jsonl {HERE}")
+    assert backed_up(f"stats {HERE} --json").json["messages"] == 3
+
+
+def test_a_file_that_is_imported_again_stays(backed_up):
+    backed_up(f"forget {HERE} --import other.jsonl")
+    restore("old")
+    assert backed_up(f"learn other.jsonl {HERE} --json").json["learned"] == 1
+    assert backed_up(f"stats {HERE} --json").json["messages"] == 2
+
+
+def test_the_journal_keeps_no_hash_of_an_undone_import(backed_up):
+    label = backed_up("stats --server 1 --json").json["imports"][-1]["id"]
+    backed_up(f"forget {HERE} --import {label}")
+    digest = bytes.fromhex(label)
+    assert not any(map(is_on_disk, [label.encode(), digest, digest[::-1]]))
+
+
+@pytest.mark.parametrize("release", ["version-1", "version-2"])
+def test_a_store_from_an_earlier_release_is_erased_again(cli, release):
+    shutil.copytree(old := Path(__file__).parents[1] / "stored" / release, "data")
+    cli(f"forget {HERE} --yes")
+    restore(old)
+    assert STORE.exists() and cli("stats --server 1").code == 0 and not STORE.exists()
