@@ -1,8 +1,9 @@
 """Rate limits: the headers on every answer, and the 429s."""
 
+import asyncio
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -14,6 +15,15 @@ class Limit(NamedTuple):
 class Throttled(NamedTuple):
     retry_after: float
     is_global: bool = False
+
+
+@dataclass
+class HeldPost:
+    """A 429 for the next message that the bot sends or edits. It is not delivered until the test releases it."""
+
+    is_global: bool = False
+    is_waiting: asyncio.Event = field(default_factory=asyncio.Event)
+    is_released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass

@@ -95,6 +95,12 @@ class Rest:
         if fake.rate_limit_next:
             fake.rate_limit_next -= 1
             return error(429, 0, "You are being rate limited.")
+        if (held := fake.held_post) and request.method in ("POST", "PATCH") and "messages" in path:
+            fake.held_post = None
+            await request.read()
+            held.is_waiting.set()
+            await held.is_released.wait()
+            return json_response({"retry_after": 0.01, "global": held.is_global}, 429)
         if not is_interaction and isinstance(headers := fake.limits.admit(route), Throttled):
             return json_response({"retry_after": headers.retry_after, "global": headers.is_global}, 429)
         try:

@@ -18,7 +18,7 @@ from aiohttp import web
 from tests.loopback import shim
 from tests.loopback.gateway import Connection, serve_gateway
 from tests.loopback.interactions import Interactions
-from tests.loopback.limits import RateLimits
+from tests.loopback.limits import HeldPost, RateLimits
 from tests.loopback.payloads import MAX_UPLOAD, TOKEN, Json
 from tests.loopback.rest import Post, Rest
 
@@ -40,6 +40,7 @@ class FakeDiscord(Interactions):
         self.old_message_seconds = 3600.0  # After these, a message can be edited only a few more times.
         self.limits = RateLimits()
         self.rate_limit_next = 0  # Answer this many REST calls with a 429.
+        self.held_post: HeldPost | None = None
         self.failures: dict[str, int] = {}  # See `failing`.
         # Given each request's line and its response, to hold back or to replace.
         self.intercept: Callable[[str, web.Response], Awaitable[web.Response]] | None = None

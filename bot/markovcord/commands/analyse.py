@@ -7,13 +7,14 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Annotated, TypeVar
 
-from markovcord.commands.context import CommandContext, Refusal, Upload
+from markovcord.commands.context import CommandContext, Refusal, Upload, Withdrawn
 from markovcord.commands.declaration import command, hint
 from markovcord.commands.parameters import Flag, Order, Text, Words
 from markovcord.commands.wording import SMALL, code, one_in, percent
 from markovcord.folder import channel_of
-from markovcord.service.query import ask
-from wordchain.analysis.authorship import who
+from markovcord.service.erasure import revision
+from markovcord.service.query import Scope, ask
+from wordchain.analysis.authorship import Guess, who
 from wordchain.analysis.prediction import Option, Transition, odds, predict
 from wordchain.analysis.surroundings import surroundings
 from wordchain.chain import Chain
@@ -70,15 +71,17 @@ async def text_odds(ctx: CommandContext, text: Judged = "", order: Order = 2) ->
     menu="Who does it sound like?",
 )
 async def who_said(ctx: CommandContext, text: Judged = "", order: Order = 2) -> str:
-    text, settings, view = _text_to_judge(ctx, "who", text), ctx.settings, ctx.view
+    text, view = _text_to_judge(ctx, "who", text), ctx.view
 
-    def may_name(member: Author) -> bool:
-        return member == ctx.member or ctx.service.policy.may_imitate(settings, member)
+    def question(chain: Chain) -> Guess:
+        settings = ctx.settings
 
-    everywhere = replace(view.scope(), channel=None, mix="on")
-    guess = await ask(
-        ctx.service, everywhere, text, lambda chain: who(chain, text, order=order, may_name=may_name, bounded=True)
-    )
+        def may_name(member: Author) -> bool:
+            return member == ctx.member or ctx.service.policy.may_imitate(settings, member)
+
+        return who(chain, text, order=order, may_name=may_name, bounded=True)
+
+    guess = await _ask_guarded(ctx, replace(view.scope(), channel=None, mix="on"), text, question)
     if not guess.stores:
         return "I don't know any of those words."
     members = [f"{view.member_label(member)} {percent(chance)}" for member, chance in guess.members[:3]]
@@ -122,7 +125,27 @@ async def _ask_of_confirmed(ctx: CommandContext, words: str, question: Callable[
             caveats[:] = [f"{SMALL}I was away, so this counts only what I have rechecked for deletes since."]
         return question(chain)
 
-    return await ask(ctx.service, replace(ctx.view.scope(), confirmed_only=ctx.view.has_gaps), words, answer), caveats
+    return await _ask_guarded(ctx, replace(ctx.view.scope(), confirmed_only=ctx.view.has_gaps), words, answer), caveats
+
+
+async def _ask_guarded(ctx: CommandContext, scope: Scope, words: str, question: Callable[[Chain], T]) -> T:
+    """The answer, which is then sent only if its channels may still be heard and nothing taken back has altered it."""
+    asked_at, channels = revision(ctx.service, ctx.server), set[int]()
+
+    def noting_channels(chain: Chain) -> T:
+        channels.update(channel_of(store.path) for store in chain.stores)
+        return question(chain)
+
+    answer = await ask(ctx.service, scope, words, noting_channels)
+
+    async def guard() -> None:
+        is_current = revision(ctx.service, ctx.server) == asked_at
+        stands = is_current or await ask(ctx.service, scope, words, noting_channels) == answer
+        if not (ctx.view.may_still_hear(channels) and stands):
+            raise Withdrawn
+
+    ctx.guard = guard
+    return answer
 
 
 def _text_to_judge(ctx: CommandContext, name: str, typed: str) -> str:

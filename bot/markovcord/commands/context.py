@@ -24,6 +24,13 @@ class TooLarge(Refusal):
     """A file could not be sent because of its size."""
 
 
+class Withdrawn(Refusal):
+    """While an answer waited to be sent, some of its text was taken back or its audience changed."""
+
+    def __init__(self) -> None:
+        super().__init__("What I was about to say has been deleted or restricted meanwhile. Ask again.")
+
+
 class Permission(Enum):
     ANYONE = ""
     MODERATE = "Manage Messages"  # Manage Server will do too.
@@ -45,12 +52,16 @@ class Cue(NamedTuple):
 Action = Callable[["CommandContext"], Awaitable[str | None]]
 """Returns the answer, unless it has sent its own."""
 
+Guard = Callable[[], Awaitable[None]]
+"""Raises InputError if an answer may no longer be sent."""
+
 
 class CommandContext(ABC):
     channel_or_thread: int
     member: Author
     prefix: str  # "/" for a slash command.
     cue: Cue | None = None
+    guard: Guard | None = None  # Called before each try at sending, since Discord can hold an answer back for long.
     is_private_thread = False
     is_interaction = False  # It must be answered, and can be answered privately.
     is_private = False  # Only the member will see the answer.

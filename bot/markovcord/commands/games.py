@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from markovcord.commands.context import CommandContext, Refusal
 from markovcord.commands.declaration import command, hint
-from markovcord.commands.generate import as_posted, options_for, remember
+from markovcord.commands.generate import as_posted, guard_sentence, options_for, remember
 from markovcord.commands.wording import SMALL, listed
 from markovcord.service.query import ask, ask_confirmed
 from wordchain.analysis.authorship import who
@@ -58,6 +58,7 @@ async def _start(ctx: CommandContext) -> bool:
             ]
         )
 
+    guard_sentence(ctx, sentence, secret)
     message = await ctx.vote(question, list(names.values()), GAME_SECONDS, result)
     remember(ctx, message, sentence)
     return message is not None

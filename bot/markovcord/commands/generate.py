@@ -3,13 +3,14 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import inf
 from random import Random
 from typing import Annotated
 
-from markovcord.commands.context import Action, CommandContext, Refusal
+from markovcord.commands.context import Action, CommandContext, Refusal, Withdrawn
 from markovcord.commands.declaration import COMMANDS, MARKOV, command, hint
 from markovcord.commands.parameters import Member, OneChannel, Words
 from markovcord.commands.state import ChatState
@@ -97,7 +98,8 @@ async def chime(ctx: CommandContext, text: str) -> None:
     scope = ctx.view.scope()
     answer = await compose(ctx.state, ctx.view, scope, text, is_conversation=True)
     if answer and answer.used:
-        await _post(ctx, scope, answer, partial(converse, text=text))
+        with suppress(Withdrawn):
+            await _post(ctx, scope, answer, partial(converse, text=text))
 
 
 @command("sources", "The messages behind my last reply", details="As a reply to one of mine, those behind that one.")
@@ -161,15 +163,30 @@ def as_posted(answer: Reply) -> str:
     return _LAYOUT.sub(r"\\", str(answer))
 
 
+def guard_sentence(ctx: CommandContext, answer: Reply, voice: Author | None) -> None:
+    """Have it sent only if its sources stand, no word of it has been blocked, and the voice may still be used."""
+
+    async def guard() -> None:
+        stands = await ctx.view.confirm_sources(answer.sources)
+        if not (stands and _may_use_voice(ctx, voice)) or any(map(ctx.view.blocklist.blocks, str(answer).splitlines())):
+            raise Withdrawn
+
+    ctx.guard = guard
+
+
 def remember(ctx: CommandContext, message: int | None, answer: Reply) -> None:
     """Keep a posted answer's sources, for `sources` and `forget`."""
     for key in (message, None):
         ctx.state.sources[ctx.channel_or_thread, key] = answer.sources
 
 
+def _may_use_voice(ctx: CommandContext, member: Author | None) -> bool:
+    return member is None or member == ctx.member or ctx.service.policy.may_imitate(ctx.settings, member)
+
+
 def _voice(ctx: CommandContext, member: Author | None, channel: int | None) -> Scope:
     scope = replace(ctx.view.scope(), member=member)
-    if member is not None and member != ctx.member and not ctx.service.policy.may_imitate(ctx.settings, member):
+    if not _may_use_voice(ctx, member):
         if ctx.service.config.imitation == "nobody":
             raise Refusal("On this bot, members can only imitate themselves.")
         raise Refusal(f"I only imitate someone else after they have said {hint(ctx, 'mimic on')}.")
@@ -201,6 +218,7 @@ async def _post(
     lines = [as_posted(answer), *(SMALL + note for note in notes)]
     if scope.member is not None:
         lines.insert(0, f"🎭 Imitating {ctx.view.member_label(scope.member)}, who never said this:")
+    guard_sentence(ctx, answer, scope.member)
     remember(ctx, await ctx.send_sentence("\n".join(lines), again), answer)
 
 

@@ -1,6 +1,7 @@
 """Every command, and the one path that each takes: silence, cooldown, permission, work, answer."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from difflib import get_close_matches
 
 # Importing a feature declares its commands.
@@ -16,12 +17,14 @@ from markovcord.commands import (  # noqa: F401
     status,
     transfer,
 )
-from markovcord.commands.context import Action, CommandContext, Permission
+from markovcord.commands.context import Action, CommandContext, Permission, Withdrawn
 from markovcord.commands.declaration import COMMANDS, MARKOV, Command, Given, hint, require
 from markovcord.service.health import log_failure
 from wordchain.errors import StoreError, WordchainError
 
 __all__ = ["COMMANDS", "answer_mention", "attempt", "invoke", "perform", "typed_markov", "typed_tool"]
+
+_RETRIES = 2
 
 
 async def typed_markov(ctx: CommandContext, words: str) -> None:
@@ -76,7 +79,10 @@ async def perform(
     is_essential: bool = False,
     is_urgent: bool = False,
 ) -> None:
-    """Run the action and send its answer. An essential one works where the bot is silent; an urgent one at any pace."""
+    """Run the action and send its answer. An essential one works where the bot is silent; an urgent one at any pace.
+
+    If the answer is withdrawn before it is sent, the action is run again.
+    """
 
     async def run() -> str | None:
         who = ctx.server, ctx.member
@@ -88,7 +94,19 @@ async def perform(
             is_told = ctx.is_interaction or ctx.state.warnings.spend(who)
             return "That's a lot of commands. Give me a few seconds." if is_told else None
         await ctx.acknowledge(privately=is_personal)
-        return await action(ctx)
+        for _ in range(_RETRIES):
+            with suppress(Withdrawn):
+                await act()
+                return None
+        await act()
+        return None
+
+    async def act() -> None:
+        try:
+            if answer := await action(ctx):
+                await ctx.send(answer)
+        finally:
+            ctx.guard = None
 
     if answer := await attempt(run()):
         await ctx.acknowledge(privately=True)  # If the settings could not be read, that has not happened yet.

@@ -77,6 +77,11 @@ async def _export(ctx: CommandContext, names: dict[int, str | None], warnings: l
             f"They can give messages away, so keep them private."
         )
         text = "\n".join([summary, *warnings])
+
+        async def guard() -> None:
+            export.check()
+
+        ctx.guard = guard
         for number, part in enumerate(export.parts, 1):
             export.check()
             suffix = f"-part-{number}-of-{len(export.parts)}" if len(export.parts) > 1 else ""

@@ -1,7 +1,7 @@
 """A server as one member sees it from one channel: its channels, roles and members, and whose text may be used."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from markovcord.service.core import Service
@@ -107,6 +107,10 @@ class ServerView(ABC):
 
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
         """Whether the messages still stand as they were learned, so that a reply made from them may be said."""
+        return True
+
+    def may_still_hear(self, channels: Iterable[int]) -> bool:
+        """As `may_hear`, by the permissions of this moment."""
         return True
 
     def recheck_progress(self, channel: int) -> tuple[int, int] | None:

@@ -11,6 +11,7 @@ from discord.ext import commands
 
 from markovcord.commands import generate, registry
 from markovcord.commands.context import Refusal
+from markovcord.commands.state import Offer
 from markovcord.config import Config, make_config
 from markovcord.plugin.components import Components
 from markovcord.plugin.context import DiscordContext
@@ -88,13 +89,13 @@ class Markovcord(commands.Cog):
     async def markov_by_prefix(self, invoked: commands.Context[commands.Bot], *, words: str = "") -> None:
         """A new sentence with your words in it."""
         if ctx := await self._context(invoked.message, invoked.clean_prefix):
-            await registry.typed_markov(ctx, words)
+            await ctx.run(registry.typed_markov(ctx, words))
 
     @commands.command(name="chain")
     async def tools_by_prefix(self, invoked: commands.Context[commands.Bot], *, command: str = "") -> None:
         """Games, tools, privacy and settings for the Markov chain."""
         if ctx := await self._context(invoked.message, invoked.clean_prefix):
-            await registry.typed_tool(ctx, command)
+            await ctx.run(registry.typed_tool(ctx, command))
 
     @commands.Cog.listener()
     async def on_interaction(self, interaction: discord.Interaction) -> None:
@@ -109,8 +110,7 @@ class Markovcord(commands.Cog):
                 await _tell(interaction, "You can't use that command here.")
         elif ctx := await self._context(interaction, offer.prefix):
             ctx.was_slash = offer.was_slash
-            await ctx.acknowledge(privately=True)
-            await offer.on_press(ctx, button.number)
+            await ctx.run(_press(ctx, offer, button.number))
 
     @commands.Cog.listener()
     async def on_guild_channel_update(self, before: GuildChannel, channel: GuildChannel) -> None:
@@ -146,6 +146,11 @@ class Markovcord(commands.Cog):
         except Refusal as refusal:
             await _tell(origin, str(refusal))
             return None
+
+
+async def _press(ctx: DiscordContext, offer: Offer, button: int) -> None:
+    await ctx.acknowledge(privately=True)
+    await offer.on_press(ctx, button)
 
 
 async def _tell(origin: discord.Message | discord.Interaction, text: str) -> None:

@@ -15,11 +15,14 @@ from markovcord.service.housekeeping import Housekeeping
 
 CHORE_SECONDS = 5.0
 EXPIRY_SECONDS = 3600
+LAST_ANSWERS_SECONDS = 3.0
+"""How long stopping waits for the commands that are under way."""
 
 
 class Components:
     def __init__(self, bot: commands.Bot, config: Config) -> None:
         self.bot, self.service, self.tasks = bot, Service(config), Tasks()
+        self.answers = Tasks()
         self.state = ChatState(self.service)
         self.membership = Membership(bot, self.service)
         client = HistoryClient(bot)
@@ -48,6 +51,7 @@ class Components:
 
     async def stop(self) -> None:
         async with self.service:
+            await self.answers.wind_up(LAST_ANSWERS_SECONDS)
             await self.tasks.cancel()
             await self.follower.save()
 

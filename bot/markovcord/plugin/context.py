@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import cast
@@ -20,7 +20,7 @@ from markovcord.plugin.history import why_unreadable
 from markovcord.plugin.messages import is_private_thread
 from markovcord.plugin.output import ButtonKind, buttons
 from markovcord.plugin.responder import Responder
-from markovcord.plugin.tasks import DISCORD_ERRORS
+from markovcord.plugin.tasks import DISCORD_ERRORS, uninterrupted
 from markovcord.plugin.view import DiscordView
 from wordchain.message import Author
 
@@ -39,7 +39,7 @@ class DiscordContext(CommandContext):
         self._channel = cast(discord.TextChannel | discord.Thread, origin.channel)
         super().__init__(components.state, DiscordView(components, self._channel, self._author))
         self._components, self._origin, self.prefix = components, origin, prefix
-        self.responder = Responder(origin, self._author, self._censored)
+        self.responder = Responder(self, components.bot, origin, self._author)
         self.channel_or_thread, self.member = self._channel.id, self._author.id
         self.is_private_thread = is_private_thread(self._channel)
         self.is_interaction = isinstance(origin, discord.Interaction)
@@ -50,6 +50,10 @@ class DiscordContext(CommandContext):
                 self.take_cue(origin.reference.resolved)
             elif origin.reference.message_id:
                 self.cue = Cue(MessageLink(self._channel.id, origin.reference.message_id), "")
+
+    async def run(self, command: Coroutine[None, None, None]) -> None:
+        """In a task that ends before the stores and the connection are closed."""
+        await self._components.answers.run("answer", command)
 
     def take_cue(self, message: discord.Message) -> None:
         lines = message.content.splitlines()
@@ -148,19 +152,15 @@ class DiscordContext(CommandContext):
         channel = self._components.bot.get_partial_messageable(message.channel_or_thread)
         if found is None and self.view.parent_of(message.channel_or_thread):
             with suppress(*DISCORD_ERRORS):
-                found = await channel.fetch_message(message.id)
+                found = await uninterrupted(channel.fetch_message(message.id))
         if found is None or found.author.id != self.view.guild.me.id:
             return False
         try:
             with suppress(discord.NotFound):
-                await channel.get_partial_message(message.id).delete()
+                await uninterrupted(channel.get_partial_message(message.id).delete())
         except DISCORD_ERRORS:
             raise Refusal("Discord would not let me delete that reply. Try again.") from None
         return True
-
-    def _censored(self, text: str) -> str:
-        settings = self.service.readable_settings(self.server)
-        return self.service.policy.censored(text) if settings is None or settings.filter_slurs else text
 
     # Files and history
 

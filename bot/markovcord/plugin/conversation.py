@@ -23,13 +23,13 @@ from markovcord.plugin.permissions import location_of
 def converse(components: Components, message: discord.Message, channel: GuildChannel, *, is_addressed: bool) -> None:
     """Start an answer to a member's message, if one is due. `channel` is a thread's parent. Returns at once."""
     if is_addressed:
-        components.tasks.start("answer", _answer(components, message, channel.guild))
+        components.answers.start("answer", _answer(components, message, channel.guild))
         return
     settings = components.service.readable_settings(channel.guild.id)
     if not (settings and settings.chime and message.content) or is_private_thread(message.channel):
         return
     if generate.may_chime(components.state, settings, location_of(channel), message.author.id):
-        components.tasks.start("chime in", _chime(components, message))
+        components.answers.start("chime in", _chime(components, message))
 
 
 async def _answer(components: Components, message: discord.Message, guild: discord.Guild) -> None:

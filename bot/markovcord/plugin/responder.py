@@ -1,15 +1,18 @@
 """Getting an answer to whoever asked: through their interaction, as a reply, or as a direct message."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, cast
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import discord
 
-from markovcord.commands.context import Refusal, TooLarge, Upload
+from markovcord.commands.context import CommandContext, Refusal, TooLarge, Upload
 from markovcord.plugin.output import as_file, editing, sending
-from markovcord.plugin.tasks import DISCORD_ERRORS
+from markovcord.plugin.tasks import DISCORD_ERRORS, guarded, uninterrupted
 from markovcord.service.health import log
+
+T = TypeVar("T")
 
 _AUTOMOD_CODES = 200000, 200001
 _CANNOT_REPLY_CODE = 160002
@@ -19,9 +22,13 @@ _NO_PRIVATE_ROUTE = "I could not send you a direct message. Allow them for this 
 
 class Responder:
     def __init__(
-        self, origin: discord.Message | discord.Interaction, member: discord.Member, censored: Callable[[str], str]
+        self,
+        ctx: CommandContext,
+        bot: discord.Client,
+        origin: discord.Message | discord.Interaction,
+        member: discord.Member,
     ) -> None:
-        self._member, self._censored = member, censored
+        self._ctx, self._bot, self._member = ctx, bot, member
         self._channel = cast(discord.TextChannel | discord.Thread, origin.channel)
         self._command = origin if isinstance(origin, discord.Message) else None
         self._interaction = origin if isinstance(origin, discord.Interaction) else None
@@ -44,7 +51,9 @@ class Responder:
 
     async def answer(self, text: str, upload: Upload | None = None, **more: Any) -> discord.Message | None:
         try:
-            return await self._deliver(self._censored(text), upload, privately=self.is_private, **more)
+            return await self._guarded(
+                partial(self._deliver, self._censored(text), upload, privately=self.is_private, **more)
+            )
         except DISCORD_ERRORS as error:
             if upload and isinstance(error, discord.Forbidden):
                 raise Refusal("I need the Attach Files permission here.") from None
@@ -54,7 +63,7 @@ class Responder:
     async def answer_privately(self, text: str, upload: Upload | None = None) -> None:
         """Raises Refusal if there is no way."""
         try:
-            await self._deliver(text, upload, privately=True)
+            await self._guarded(partial(self._deliver, text, upload, privately=True))
         except DISCORD_ERRORS as error:
             if getattr(error, "status", None) == 413:
                 raise TooLarge("Discord refused the file as too large.") from None
@@ -67,9 +76,9 @@ class Responder:
         arguments = {**editing(self._censored(text)), "view": view}
         try:
             if self._interaction:
-                await self._interaction.edit_original_response(**arguments)
+                await self._guarded(partial(self._interaction.edit_original_response, **arguments))
             elif self.pressed:
-                await self.pressed.edit(**arguments, suppress=True)
+                await self._guarded(partial(self.pressed.edit, **arguments, suppress=True))
         except DISCORD_ERRORS as error:
             await self._report(error, text)
             return None
@@ -81,7 +90,15 @@ class Responder:
         if type(message) is discord.Message:
             arguments["suppress"] = True  # Or this kind of message would turn its previews back on.
         with suppress(*DISCORD_ERRORS):  # It may have been deleted.
-            await message.edit(**arguments, view=None)
+            await uninterrupted(message.edit(**arguments, view=None))
+
+    def _censored(self, text: str) -> str:
+        service = self._ctx.service
+        settings = service.readable_settings(self._ctx.server)
+        return service.policy.censored(text) if settings is None or settings.filter_slurs else text
+
+    async def _guarded(self, request: Callable[[], Awaitable[T]]) -> T:
+        return await guarded(self._bot, request, self._ctx.guard)
 
     async def _report(self, error: Exception, text: str) -> None:
         log.warning("Could not answer in channel %d: %s", self._channel.id, error)

@@ -71,7 +71,7 @@ def _slash_form(name: str, command: Command, connect: Connect) -> app_commands.C
             return found
 
         if ctx := await connect(interaction):
-            await registry.invoke(ctx, command, given)
+            await ctx.run(registry.invoke(ctx, command, given))
 
     # discord.py reads a command's options from its callback's signature.
     arguments = [Argument("interaction", Argument.POSITIONAL_OR_KEYWORD, annotation=Interaction)]
@@ -88,7 +88,7 @@ def _menu_entry(command: Command, connect: Connect) -> app_commands.ContextMenu:
     async def callback(interaction: Interaction, message: discord.Message) -> None:
         if ctx := await connect(interaction):
             ctx.take_cue(message)
-            await registry.invoke(ctx, command, "")
+            await ctx.run(registry.invoke(ctx, command, ""))
 
     return app_commands.ContextMenu(name=command.menu, callback=callback, **_IN_SERVERS)
 

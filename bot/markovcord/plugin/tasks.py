@@ -1,13 +1,15 @@
-"""Background tasks that are held on to, log their failures and end with the cog."""
+"""Tasks that are held on to, log their failures and end with the cog, and the requests to Discord that outlive them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import aiohttp
 import discord
 from discord.ext import tasks
 
+from markovcord.commands.context import Guard
 from markovcord.service.health import log, log_failure
 from wordchain.storage.tasks import HeldTasks
 
@@ -40,6 +42,16 @@ class Tasks(HeldTasks):
 
         self.hold(tasks.loop(seconds=seconds)(once).start())
 
+    async def run(self, doing: str, work: Coroutine[None, None, None]) -> None:
+        """As `start`, and wait for its end. The caller's own task may be a host bot's, which is not ours to cancel."""
+        await asyncio.wait([self.start(doing, work)])
+
+    async def wind_up(self, seconds: float) -> None:
+        """Give them some time to end by themselves, and then cancel them."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+        await self.cancel()
+
 
 def uninterrupted(request: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
     """Start a request to Discord that runs to its end even if the caller is cancelled.
@@ -50,6 +62,43 @@ def uninterrupted(request: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
     task = _requests.hold(request)
     task.add_done_callback(lambda _: task.cancelled() or task.exception())  # Nobody may be left to collect it.
     return asyncio.shield(task)
+
+
+async def guarded(bot: discord.Client, request: Callable[[], Awaitable[T]], guard: Guard | None) -> T:
+    """An `uninterrupted` request that calls the guard before each try, and so ends with its error.
+
+    discord.py waits out a rate limit and tries again without a word. Only aiohttp's tracing shows each try.
+    """
+
+    async def send() -> T:
+        if guard:
+            _guard.set((asyncio.current_task(), guard))
+            if not _trace_requests(bot):
+                await guard()
+        return await request()
+
+    return await uninterrupted(send())
+
+
+def _trace_requests(bot: discord.Client) -> bool:
+    """Returns whether it could. A host's session is made without us, and discord.py has no public way to it."""
+    if not isinstance(session := getattr(bot.http, "_HTTPClient__session", None), aiohttp.ClientSession):
+        return False
+    if _TRACE not in session.trace_configs:
+        session.trace_configs.append(_TRACE)
+    return True
+
+
+async def _call_guard(*_: object) -> None:
+    # The tasks that a guard starts, to look messages up, inherit the variable.
+    if (found := _guard.get(None)) and found[0] is asyncio.current_task():
+        await found[1]()
+
+
+_guard: ContextVar[tuple[object, Guard]] = ContextVar("guard")
+_TRACE = aiohttp.TraceConfig()
+_TRACE.on_request_start.append(_call_guard)
+_TRACE.freeze()
 
 
 def _log(doing: str, error: BaseException) -> None:

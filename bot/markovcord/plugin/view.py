@@ -1,7 +1,7 @@
 """A Discord server as one member sees it from one channel."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import discord
@@ -16,7 +16,8 @@ from markovcord.plugin.access import readable_by
 from markovcord.plugin.components import Components
 from markovcord.plugin.history import NO_INTENT
 from markovcord.plugin.messages import parent_channel_of
-from markovcord.plugin.tasks import DISCORD_ERRORS
+from markovcord.plugin.tasks import DISCORD_ERRORS, uninterrupted
+from markovcord.service.erasure import revision
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import Access
 from wordchain.generate.replies import Source
@@ -25,6 +26,7 @@ from wordchain.message import Author, Message
 _ID = r"([1-9][0-9]{0,18})"
 _MEMBER, _CHANNEL, _ROLE = re.compile(rf"<@!?{_ID}>"), re.compile(rf"<#{_ID}>"), re.compile(rf"<@&{_ID}>")
 _MESSAGE = re.compile(rf"<?https://(?:\w+\.)?discord(?:app)?\.com/channels/{_ID}/{_ID}/{_ID}/?>?")
+_CONFIRM_ROUNDS = 3  # A purge must not keep a reply waiting.
 
 
 class DiscordView(ServerView):
@@ -40,6 +42,7 @@ class DiscordView(ServerView):
         if not isinstance(cached, GuildChannel):
             raise Refusal("I only work in the channels of servers that I have joined.")
         self._components, self._channel, self._member = components, cached, member
+        self._confirmed: object = None
         self._is_thread = isinstance(channel_or_thread, discord.Thread)
         self.guild, self.server, self.here = cached.guild, cached.guild.id, self._describe(cached)
         prefixes = components.bot.command_prefix
@@ -110,11 +113,22 @@ class DiscordView(ServerView):
         return role.id if role else None
 
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
-        if not await self._components.rechecker.confirm(sources):
+        """Once they are confirmed, asking again costs nothing until something is taken back in the server."""
+        for _ in range(_CONFIRM_ROUNDS):
+            if (asked := (sources, revision(self.service, self.server))) == self._confirmed:
+                break
+            if not await self._components.rechecker.confirm(sources):
+                return False
+            self._confirmed = asked
+        return self.may_still_hear({channel_of(source.store) for source in sources})
+
+    def may_still_hear(self, channels: Iterable[int]) -> bool:
+        # A new gateway session brings new objects.
+        if not isinstance(channel := self._components.bot.get_channel(self.here.id), GuildChannel):
             return False
-        # Making a reply and confirming it can take seconds, and permissions may have changed meanwhile.
-        self._audience = permissions.Audience(self._channel, self.settings)
-        return all(map(self.may_hear, {channel_of(source.store) for source in sources}))
+        self.guild, self._channel = channel.guild, channel
+        self._audience = permissions.Audience(channel, self.settings)
+        return all(map(self.may_hear, channels))
 
     def recheck_progress(self, channel: int) -> tuple[int, int] | None:
         return self._components.rechecker.progress(channel)
@@ -167,7 +181,7 @@ class DiscordView(ServerView):
         if isinstance(member, str):
             return member
         try:
-            return (self.guild.get_member(member) or await self.guild.fetch_member(member)).display_name
+            return (self.guild.get_member(member) or await uninterrupted(self.guild.fetch_member(member))).display_name
         except discord.NotFound:
             return None
         except DISCORD_ERRORS:

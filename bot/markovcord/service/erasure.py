@@ -167,6 +167,11 @@ def hidden_test(service: Service, server: int) -> Callable[[Store, Message], boo
     return is_hidden
 
 
+def revision(service: Service, server: int) -> object:
+    """A value that changes whenever text is taken back in the server, by this process or another."""
+    return service.journal.size(server), service.settings.get(server)
+
+
 def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool:
     """Whether `hidden_test` could be true of a message in these stores. Counting is quicker without the test."""
     settings = service.settings.get(server)

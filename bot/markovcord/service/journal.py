@@ -190,6 +190,13 @@ class Journal:
 
     # The file
 
+    def size(self, server: int) -> int:
+        """In bytes, with the records that the disk has yet to take."""
+        unsaved = len(self._unsaved.get(server, b""))
+        with suppress(OSError):
+            return self.path(server).stat().st_size + unsaved
+        return unsaved
+
     def save(self) -> None:
         """Try again to write the records that the disk would not take."""
         for server in list(self._unsaved):
