@@ -10,16 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.support import counts, load, refusal, write, write_zip
+from wordchain.bulk.batching import batched
 from wordchain.formats import (
     ExportChannel,
     Kind,
     Origin,
     TooManyParts,
     inputs,
+    markovify_json,
     write_export,
     write_export_parts,
 )
-from wordchain.formats.tables import count_table
+from wordchain.formats.tables import count_table, packed_words
 from wordchain.message import EVENT_SEPARATOR
 
 WORDS = st.sampled_from(["a", "b", "___BEGIN__", "___END__", "\\___END__", '","', "\\", "😀", "\x00", "字"])
@@ -90,12 +92,46 @@ def test_the_order_of_messages_leaves_no_trace() -> None:
     assert exported(channel(texts)) == exported(channel(texts[::-1]))
 
 
-def test_many_piles_and_chunks(monkeypatch: pytest.MonkeyPatch) -> None:
-    for name, value in ("PILE_CHARACTERS", 1_000), ("CHUNK_CHARACTERS", 500), ("_ROWS_AT_ONCE", 70):
-        monkeypatch.setattr(count_table, name, value)
-    texts = chatter(1_500)
-    table = zipfile.ZipFile(io.BytesIO(exported(channel(texts)))).read("20.json").decode()
-    assert markovify.Text.from_json(table).chain.model == markovify.Chain([text.split() for text in texts], 2).model
+def varied(rng: random.Random) -> list[str]:
+    """Words that differ only in their length, in a late byte, or in the order of their eight-byte pieces."""
+    pieces = ["a", "\0", "é", "字", '"', "\\", "12345678", "abcdefgh", "x" * 300]
+    words = ["".join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(rng.choice([2, 20, 2_000]))]
+    spaces = [" ", " ", "  ", "\n", "\t "]
+    return [rng.choice(spaces).join(rng.choices(words, k=rng.randint(1, 9))) for _ in range(rng.randint(1, 300))]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_merged_runs_give_the_same_table_as_one_run(monkeypatch: pytest.MonkeyPatch, seed: int) -> None:
+    rng = random.Random(seed)
+    texts = varied(rng) + chatter(rng.choice([0, 600]))
+    whole = markovify_json(channel(texts))
+    table = json.loads(whole, object_pairs_hook=list)[2][1]  # As lists, so that nothing can be there twice.
+    expected = markovify.Chain([text.split() for text in texts], 2).model
+    assert sorted((tuple(state), sorted(after)) for state, after in table) == sorted(
+        (state, sorted(after.items())) for state, after in expected.items()
+    )
+    limits = {
+        "_CHUNK_WORDS": 900,
+        "_CHUNK_BYTES": 9_000,
+        "_BLOCK_STEPS": 70,
+        "_BLOCKS_IN_A_RUN": 9,
+        "_MERGED_AT_ONCE": 4,
+    }
+    for name, most in limits.items():
+        monkeypatch.setattr(count_table, name, rng.randint(most // 4, most))
+    monkeypatch.setattr(packed_words, "_COPIED_AT_ONCE", 200)
+    rng.shuffle(texts)
+    assert markovify_json(ExportChannel(20, None, False, lambda: batched(texts, rng.randint(5, 40)))) == whole
+
+
+def test_an_error_in_reading_the_texts_ends_the_export() -> None:
+    def texts():
+        yield chatter(10)
+        yield chatter(20)
+        raise OSError("unreadable")
+
+    with pytest.raises(OSError, match="unreadable"):
+        exported(ExportChannel(20, None, False, texts))
 
 
 def test_parts_import_alone_and_add_up(tmp_path: Path) -> None:

@@ -1,182 +1,220 @@
 """Writes the second-order count table of any number of messages, as a markovify model, in bounded memory.
 
-A *step* is three words in a row: a state, and the word after it. The steps of a chunk of messages are counted, and
-shared out among piles on disk by a hash of their state. Each pile is then small enough to add up and sort in memory,
-and the order that results says nothing about the order of the messages.
+A *step* is three words in a row: a state, and the word after it. This is an external merge sort of the steps, by the
+hashes of their words, so the order that results says nothing about the order of the messages. Each chunk of messages
+is counted into a sorted *run*. If there are several runs, they wait on disk in blocks, and are then merged.
 """
 
 import re
-from collections import defaultdict
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import chain, count
-from typing import IO, NamedTuple
-from zlib import crc32
+from itertools import chain, islice
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordchain.errors import InputError
+from wordchain.formats.tables.packed_words import EDGE, TERMINATOR, Positions, Words
 from wordchain.formats.tables.vocabulary import BEGIN_MARKER, END_MARKER, escape
 from wordchain.storage.spill import SpillFile
 
-PILE_CHARACTERS = 1_500_000
-CHUNK_CHARACTERS = 2_000_000
-_ROWS_AT_ONCE = 20_000
+T = TypeVar("T")
 
-# UTF-8 has neither byte, so neither can be part of a word.
-_EDGE = b"\xff"  # The word before a message's first and after its last.
-_JOINER = b"\xfe"  # Between the words of a list that is handled as one string.
+_CHUNK_WORDS = 3_200_000  # A part that fills an upload to Discord has a little fewer, and so needs no merging.
+_CHUNK_BYTES = 6_000_000  # Of each batch's distinct words, added up.
+_BLOCK_STEPS = 20_000  # At most.
+_BLOCKS_IN_A_RUN = 200  # At least, on disk. Merging holds about two blocks of each run.
+_MERGED_AT_ONCE = 24  # Blocks, and one more for each run.
+_PREFETCHED = 32  # Batches, or pieces of JSON. Each is about 300 KB.
+_WORD_BITS = 21  # A step is counted as one number, made of its words' positions.
+
+_WHITE_SPACE = bytes.maketrans(b" \t\n\r\v\f", TERMINATOR * 6)
 _MARKER = re.compile(f"{BEGIN_MARKER}|{END_MARKER}".encode())
+_PUNCTUATION = [b'}],\n[["', b'","', b'"],{"', b',"']
 
-Numbers = NDArray[np.int64]
+_Batch = tuple[Words, Positions]  # Messages as positions among their words. Two EDGEs follow each message.
+_Key = list[int]  # The hashes of a step's words.
 
 
 class _Steps(NamedTuple):
-    words: list[bytes]  # As inside a JSON string. The first is _EDGE.
-    triples: Numbers  # Three rows of positions in `words`, with a column for each distinct step.
-    counts: Numbers
+    """Distinct steps, in the order of their keys."""
+
+    words: Words  # As inside a JSON string. The first is EDGE.
+    triples: Positions  # Three rows of positions in `words`, with a column for each step.
+    counts: Positions
+
+    def key(self, at: int) -> _Key:
+        key: _Key = self.words.hashes[self.triples[:, at]].tolist()
+        return key
+
+    def part(self, start: int, stop: int | None = None) -> "_Steps":
+        return _Steps(self.words, self.triples[:, start:stop], self.counts[start:stop])
+
+    def trimmed(self) -> "_Steps":
+        """Without the words that it does not use."""
+        return _Steps(*self.words.only(self.triples), self.counts)
 
 
-class _Share(NamedTuple):
-    """A chunk's steps for one pile, packed for the disk."""
+def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | None) -> int:
+    """Returns the number of messages. They come in batches that are not empty, and each must hold a word."""
+    messages = 0
 
-    words: bytes  # Only those that it uses, with _JOINER between them.
-    hashes: NDArray[np.uint64]
-    triples: NDArray[np.uint32]
-    counts: NDArray[np.uint32]
+    def batches() -> Iterator[_Batch]:
+        nonlocal messages
+        for batch in texts:
+            messages += len(batch)
+            yield _numbered(batch, separator)
 
-
-_EMPTY = _Share(_EDGE, np.zeros(1, np.uint64), np.empty((3, 0), np.uint32), np.empty(0, np.uint32))
-
-
-def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | None, characters: int) -> None:
-    """`characters` is the texts' rough total length. Every text must hold a word."""
-    piles = characters // PILE_CHARACTERS + 1
-    with closing(SpillFile[_Share]()) as spill, ThreadPoolExecutor(1) as background:
-        for steps in _counted_chunks(texts, separator.encode() if separator else None):
-            for pile, share in _partition(steps, piles):
-                spill.add(pile, share)
-        # Compressing lets go of Python's lock, so the next piece is made meanwhile.
-        writing = background.submit(target.write, b'{"state_size":2,"parsed_sentences":null,"chain":[')
-        for piece in _rows(_merged(spill.read(pile)) for pile in range(2 * piles)):
-            writing.result()
-            writing = background.submit(target.write, piece)
-        writing.result()
+    with closing(SpillFile[_Steps]()) as spill, ThreadPoolExecutor(1) as background:
+        steps = _sorted_steps(_prefetched(batches(), background), spill)
+        for piece in _prefetched(_json(steps), background):
+            target.write(piece)
+    return messages
 
 
-def _numbering() -> defaultdict[bytes, int]:
-    """Gives each new word the next number."""
-    return defaultdict(count(1).__next__, {_EDGE: 0})
+def _prefetched(values: Iterator[T], background: ThreadPoolExecutor) -> Iterator[T]:
+    """Make the next values in another thread while this one is used. NumPy, SQLite and zlib release the GIL."""
+    coming = deque(background.submit(next, values, None) for _ in range(_PREFETCHED))
+    while (value := coming.popleft().result()) is not None:
+        coming.append(background.submit(next, values, None))
+        yield value
 
 
-def _counted_chunks(texts: Iterable[list[str]], separator: bytes | None) -> Iterator[_Steps]:
-    gap = (separator or b" ").join([b"", _EDGE, _EDGE, b""])
-    numbers, rows, characters = _numbering(), [], 0
-    for batch in texts:
-        words = gap.join(map(str.encode, batch)).split(separator)
-        rows.append(np.fromiter(chain(map(numbers.__getitem__, words), (0, 0)), np.int64, len(words) + 2))
-        if (characters := characters + len(batch) + sum(map(len, batch))) >= CHUNK_CHARACTERS:
-            yield _counted(list(numbers), rows)
-            numbers, rows, characters = _numbering(), [], 0
-    if rows:
-        yield _counted(list(numbers), rows)
+def _numbered(texts: list[str], separator: str | None) -> _Batch:
+    data = (TERMINATOR + (EDGE + TERMINATOR) * 2).join([*map(str.encode, texts), b""])
+    return Words.of(data.replace(separator.encode(), TERMINATOR) if separator else data.translate(_WHITE_SPACE))
 
 
-def _counted(words: list[bytes], rows: list[Numbers]) -> _Steps:
-    """The rows are messages as word numbers, each message followed by two edges."""
-    row = np.concatenate([[0, 0], *rows])
-    first, second, third = row[:-2], row[1:-1], row[2:]
-    is_step = (second != 0) | (first == 0)
-    shape = (len(words),) * 3  # A chunk has far fewer than the 2 million distinct words that would overflow this.
-    keys, counts = np.unique(np.ravel_multi_index((first, second, third), shape)[is_step], return_counts=True)
-    return _Steps(_escaped(words), np.array(np.unravel_index(keys, shape)), counts)
+# Counting
 
 
-def _escaped(words: list[bytes]) -> list[bytes]:
-    joined = _JOINER.join(words)
-    if _MARKER.search(joined):
-        joined = _JOINER.join([_EDGE, *(escape(word.decode()).encode() for word in words[1:])])
-    joined = joined.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
-    return re.sub(rb"[\0-\x1f]", lambda control: b"\\u%04x" % ord(control[0]), joined).split(_JOINER)
+def _sorted_steps(batches: Iterator[_Batch], spill: SpillFile[_Steps]) -> Iterator[_Steps]:
+    """It takes all the batches before it returns."""
+    first_keys: list[_Key] = []  # Of the blocks on disk, by their numbers.
+    runs, following = 0, list[_Batch]()
+    while chunk := _next_chunk(chain(following, batches)):
+        following = list(islice(batches, 1))
+        if not following and not runs:
+            return _counted(chunk, least_blocks=1)
+        runs += 1
+        for block in _counted(chunk, _BLOCKS_IN_A_RUN):
+            spill.add(len(first_keys), block.trimmed())
+            first_keys.append(block.key(0))
+    return _merged_runs(spill, first_keys, _MERGED_AT_ONCE + runs)
 
 
-def _partition(steps: _Steps, piles: int) -> Iterator[tuple[int, _Share]]:
-    """Each pile's share, with only the words that it uses.
-
-    Every message has a step from the start state. Those would be too many for one pile, so they have the first
-    `piles` to themselves, by their word.
-    """
-    words, hashes = np.array(steps.words, object), _hashes(steps.words)
-    first, second, third = (hashes >> 32).astype(np.int64)[steps.triples]
-    pile_of = np.where(steps.triples[1] == 0, third % piles, piles + (first * 1_000_003 + second) % piles)
-    order = pile_of.astype(np.min_scalar_type(2 * piles)).argsort(kind="stable")
-    renumbered = np.empty(len(words), np.uint32)
-    for pile, chosen in enumerate(np.split(order, np.bincount(pile_of).cumsum()[:-1])):
-        if len(chosen):
-            triples = steps.triples.take(chosen, axis=1)
-            is_used = np.zeros(len(words), bool)
-            is_used[triples] = True
-            used = np.flatnonzero(is_used)
-            renumbered[used] = np.arange(len(used))
-            counts = steps.counts[chosen].astype(np.uint32)
-            yield pile, _Share(_JOINER.join(words[used].tolist()), hashes[used], renumbered[triples], counts)
+def _next_chunk(batches: Iterator[_Batch]) -> list[_Batch]:
+    chunk, length, size = [], 0, 0
+    for words, row in batches:
+        chunk.append((words, row))
+        length, size = length + len(row), size + len(words.data)
+        if length >= _CHUNK_WORDS or size >= _CHUNK_BYTES:
+            break
+    return chunk
 
 
-def _hashes(words: list[bytes]) -> NDArray[np.uint64]:
-    """64 bits for each word, which are the same in every run: its checksums forwards and backwards. _EDGE has 0."""
-    backwards = reversed(_JOINER.join(words)[::-1].split(_JOINER))
-    hashes = np.fromiter(map(crc32, words), np.uint64)
-    hashes <<= 32
-    hashes |= np.fromiter(map(crc32, backwards), np.uint64)
-    hashes[0] = 0
-    return hashes
+def _counted(chunk: list[_Batch], least_blocks: int) -> Iterator[_Steps]:
+    """The chunk's run, in blocks. To save memory, it empties the chunk as it goes."""
+    words, renumberings = Words.union([words for words, _ in chunk])
+    if len(words) > 1 << _WORD_BITS:
+        raise InputError("A sequence has too many different events to be exported.")
+    numbers, size = np.empty(sum(len(row) for _, row in chunk), np.int64), 0
+    while chunk:
+        row = np.concatenate([[0, 0], renumberings.pop().take(chunk.pop()[1])])
+        first, second, third = row[:-2], row[1:-1], row[2:]
+        steps = (first << 2 * _WORD_BITS | second << _WORD_BITS | third)[(second != 0) | (first == 0)]
+        numbers[size : (size := size + len(steps))] = steps
+    numbers = numbers[:size]
+    numbers.sort()
+    words, bounds = _escaped(words), np.flatnonzero(np.append(_differs(numbers), True))
+    block_size = min(_BLOCK_STEPS, len(bounds) // least_blocks + 1)
+    for at in range(0, len(bounds) - 1, block_size):
+        some = bounds[at : at + block_size + 1]
+        triples = numbers[some[:-1]] >> np.array([[2], [1], [0]]) * _WORD_BITS & (1 << _WORD_BITS) - 1
+        yield _Steps(words, triples, np.diff(some).astype(np.int32))
 
 
-def _merged(pile: Iterable[_Share]) -> _Steps:
-    """A pile's distinct steps, in the order of their words' hashes."""
-    shares = [_EMPTY, *pile]
-    distinct, ranks = np.unique(np.concatenate([share.hashes for share in shares]), return_inverse=True)
-    words, pieces, start = np.empty(len(distinct), object), [], 0
-    for share in shares:
-        own_ranks = ranks[start : (start := start + len(share.hashes))]
-        words[own_ranks] = share.words.split(_JOINER)
-        pieces.append(own_ranks[share.triples])
-    steps = np.concatenate(pieces, axis=1)
-    _, states = np.unique(steps[0] * len(words) + steps[1], return_inverse=True)
-    keys = states * len(words) + steps[2]
-    order = keys.argsort()
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    totals = np.add.reduceat(np.concatenate([share.counts for share in shares])[order], starts, dtype=np.int64)
-    return _Steps(words.tolist(), steps.take(order[starts], axis=1), totals)
+def _escaped(words: Words) -> Words:
+    data = words.data
+    if _MARKER.search(data):
+        data = TERMINATOR.join([EDGE, *(escape(word.decode()).encode() for word in data.split(TERMINATOR)[1:])])
+    data = data.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+    return Words(re.sub(rb"[\0-\x1f]", lambda control: b"\\u%04x" % ord(control[0]), data), words.hashes)
 
 
-def _rows(piles: Iterable[_Steps]) -> Iterator[bytes]:
-    """The JSON of the rows, each on a line: `[["first","second"],{"third":1,"another":2}]`."""
-    is_first = True
-    for steps in piles:
-        # Rows from the start state begin in the first piece, and go on from pile to pile.
-        starts_row = (np.diff(steps.triples[0], prepend=0) | np.diff(steps.triples[1], prepend=0)) != 0
-        starts_row[:1] |= is_first
-        in_state = np.array([BEGIN_MARKER.encode(), *steps.words[1:]], object)
-        after_state = np.array([END_MARKER.encode(), *steps.words[1:]], object)
-        for at in range(0, len(starts_row), _ROWS_AT_ONCE):
-            some = slice(at, at + _ROWS_AT_ONCE)
-            first, second, third = steps.triples[:, some]
-            counts, which = np.unique(steps.counts[some], return_inverse=True)
-            # Every step has three pieces, and one that starts a row has four more before them.
-            ends = np.where(starts_row[some], 7, 3).cumsum()
-            heads = ends[starts_row[some]] - 7
-            pieces = np.empty(ends[-1], object)
-            pieces[ends - 3] = b',"'
-            pieces[ends - 2] = after_state[third]
-            pieces[ends - 1] = np.array([b'":%d' % number for number in counts.tolist()], object)[which]
-            pieces[heads] = b'}],\n[["'
-            pieces[heads + 1] = in_state[first[starts_row[some]]]
-            pieces[heads + 2] = b'","'
-            pieces[heads + 3] = in_state[second[starts_row[some]]]
-            pieces[heads + 4] = b'"],{"'
-            if is_first:
-                pieces[0], is_first = b'\n[["', False
-            yield b"".join(pieces.tolist())
-    yield b"]}\n" if is_first else b"}]\n]}\n"
+def _differs(values: Positions) -> NDArray[np.bool_]:
+    """Which values are not the same as the one before."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+# Merging
+
+
+def _merged_runs(spill: SpillFile[_Steps], first_keys: list[_Key], at_once: int) -> Iterator[_Steps]:
+    """Take a few blocks at a time, in the order of their first keys. The steps before the next block are complete."""
+    queue = sorted(range(len(first_keys)), key=first_keys.__getitem__)
+    incomplete: list[_Steps] = []
+    while queue:
+        group, queue = queue[:at_once], queue[at_once:]
+        steps = _merged([*incomplete, *chain.from_iterable(map(spill.read, group))])
+        complete = len(steps.counts)
+        if queue:
+            complete = bisect_left(range(complete), first_keys[queue[0]], key=steps.key)
+        incomplete = [steps.part(complete).trimmed()]
+        for at in range(0, complete, _BLOCK_STEPS):
+            yield steps.part(at, min(at + _BLOCK_STEPS, complete))
+
+
+def _merged(blocks: list[_Steps]) -> _Steps:
+    words, renumberings = Words.union([block.words for block in blocks])
+    triples = np.concatenate([new.take(block.triples) for new, block in zip(renumberings, blocks, strict=True)], axis=1)
+    # Three positions may not fit in one number here, so sort by state, and then by the state's rank and the last word.
+    # A stable sort is quick on stretches that are already in order.
+    states = triples[0].astype(np.int64) << 32 | triples[1]
+    by_state = states.argsort(kind="stable")
+    numbers = _differs(states[by_state]).cumsum() << 32 | triples[2][by_state]
+    by_step = numbers.argsort(kind="stable")
+    order, starts = by_state[by_step], np.flatnonzero(_differs(numbers[by_step]))
+    counts = np.add.reduceat(np.concatenate([block.counts for block in blocks])[order], starts, dtype=np.int64)
+    return _Steps(words, triples.take(order[starts], axis=1), counts)
+
+
+# Writing
+
+
+def _json(blocks: Iterable[_Steps]) -> Iterator[bytes]:
+    """The model, with each state's row on a line: `[["first","second"],{"third":1,"another":2}]`."""
+    yield b'{"state_size":2,"parsed_sentences":null,"chain":['
+    last_state = None
+    for block in blocks:
+        starts_row = _differs(block.triples[0]) | _differs(block.triples[1])
+        starts_row[0] = block.key(0)[:2] != last_state
+        pieces = _rows(block, starts_row)
+        if last_state is None:
+            yield next(pieces).removeprefix(b"}],")  # There is no row before it to close.
+        yield from pieces
+        last_state = block.key(-1)[:2]
+    yield b"]}\n" if last_state is None else b"}]\n]}\n"
+
+
+def _rows(steps: _Steps, starts_row: NDArray[np.bool_]) -> Iterator[bytes]:
+    """The text is put together from *parts*: the words, and after them the markers, punctuation and counts."""
+    counts = np.unique(steps.counts)
+    extras = [BEGIN_MARKER.encode(), END_MARKER.encode(), *_PUNCTUATION, *(b'":%d' % n for n in counts.tolist())]
+    begin, end, new_row, between, after_state, comma, first_count = range(len(steps.words), len(steps.words) + 7)
+    first, second, third = steps.triples
+    # Every step has three parts, and one that starts a row has four more before them.
+    ends = np.where(starts_row, 7, 3).cumsum()
+    heads, parts = ends[starts_row] - 7, np.empty(ends[-1], np.intp)
+    parts[ends - 3] = np.where(starts_row, after_state, comma)
+    parts[ends - 2] = np.where(third, third, end)
+    parts[ends - 1] = first_count + counts.searchsorted(steps.counts)
+    parts[heads] = new_row
+    parts[heads + 1] = np.where(first, first, begin)[starts_row]
+    parts[heads + 2] = between
+    parts[heads + 3] = np.where(second, second, begin)[starts_row]
+    return steps.words.spelled(parts, extras)

@@ -6,8 +6,9 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, groupby
 from typing import IO, BinaryIO, NamedTuple
 
 from wordchain.errors import WordchainError
@@ -31,28 +32,39 @@ class ExportChannel:
     def separator(self) -> str | None:
         return EVENT_SEPARATOR if self.events else None
 
+    def nonblank_texts(self) -> Iterator[list[str]]:
+        return filter(None, (list(filter(None if self.events else str.strip, batch)) for batch in self.texts()))
+
 
 class TooManyParts(WordchainError):
     """The export does not fit in the parts allowed."""
 
 
-def write_export(target: BinaryIO, server: int, channels: Sequence[ExportChannel], last_erasure: float = 0) -> int:
+def write_export(target: IO[bytes], server: int, channels: Sequence[ExportChannel], last_erasure: float = 0) -> int:
     """Write one zip, and return the number of messages in it.
 
     `last_erasure` is the time of the latest erasure that the texts reflect. An import can tell by it if they are stale.
     """
-    with closing(_Snapshot(server, last_erasure)) as snapshot:
-        snapshot.take(channels)
-        snapshot.write(target, 0, snapshot.messages)
-        return snapshot.messages
+    entries = []
+    # Level 4 takes two fifths of the default's time, for a file that is 6% larger.
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+        for channel in channels:
+            batches = channel.nonblank_texts()
+            if first := next(batches, None):
+                # `open` gives a fixed date, so the same messages give the same bytes.
+                with archive.open(manifest.table_name(channel.id), "w", force_zip64=True) as table:
+                    messages = write_table(table, chain([first], batches), channel.separator)
+                entries.append(manifest.channel_entry(channel.id, channel.name, channel.events, messages))
+        with archive.open(manifest.NAME, "w") as file:
+            file.write(manifest.encode(server, entries, last_erasure).encode())
+    return sum(entry["messages"] for entry in entries)
 
 
 def markovify_json(channel: ExportChannel) -> str:
     """The channel's table alone."""
-    with closing(_Snapshot(0, 0)) as snapshot, io.BytesIO() as table:
-        snapshot.take([channel])
-        write_table(table, snapshot.read(0, snapshot.messages), channel.separator, snapshot.characters)
-        return table.getvalue().decode()
+    table = io.BytesIO()
+    write_table(table, channel.nonblank_texts(), channel.separator)
+    return table.getvalue().decode()
 
 
 def write_export_parts(
@@ -68,14 +80,14 @@ def write_export_parts(
 
     The caller closes the parts, and discards those already written if TooManyParts is raised.
     """
-    with closing(_Snapshot(server, last_erasure)) as snapshot, tempfile.TemporaryFile() as draft:
+    with closing(_Snapshot()) as snapshot, tempfile.TemporaryFile() as draft:
         snapshot.take(channels)
         total = snapshot.messages
 
         def drafted(start: int, count: int) -> int:
             draft.seek(0)
             draft.truncate()
-            snapshot.write(draft, start, start + count)
+            write_export(draft, server, snapshot.channels(start, start + count), last_erasure)
             return draft.tell()
 
         # A character of chat makes a little under a byte of zip. Start from that, and correct it by each draft.
@@ -120,59 +132,39 @@ class _Block(NamedTuple):
 class _Snapshot:
     """A numbered copy of the messages, so that the parts agree even while the bot goes on learning."""
 
-    def __init__(self, server: int, last_erasure: float) -> None:
+    def __init__(self) -> None:
         self.messages = self.characters = 0
-        self._server, self._last_erasure = server, last_erasure
         self._blocks: list[_Block] = []
         self._texts: SpillFile[list[str]] = SpillFile()
 
     def take(self, channels: Sequence[ExportChannel]) -> None:
         for channel in channels:
-            for batch in channel.texts():
-                nonblank = list(filter(None if channel.events else str.strip, batch))
-                for at in range(0, len(nonblank), 1_000):
-                    self._add(channel, nonblank[at : at + 1_000])
+            for texts in channel.nonblank_texts():
+                block = _Block(channel, self.messages, self.messages + len(texts), sum(map(len, texts)))
+                self._texts.add(block.start, texts)
+                self._blocks.append(block)
+                self.messages, self.characters = block.stop, self.characters + block.characters
 
     def length(self, start: int, stop: int) -> int:
         """Roughly how many characters these messages have."""
-        return sum(block.characters for block in self._clipped(start, stop))
+        return sum(
+            block.characters * (min(stop, block.stop) - max(start, block.start)) // (block.stop - block.start)
+            for block in self._within(start, stop)
+        )
 
-    def write(self, target: IO[bytes], start: int, stop: int) -> None:
-        entries = []
-        with zipfile.ZipFile(target, "w") as archive:
-            for channel, group in groupby(self._clipped(start, stop), lambda block: block.channel):
-                blocks = list(group)
-                first, last = blocks[0].start, blocks[-1].stop
-                characters = sum(block.characters for block in blocks)
-                with archive.open(_entry(manifest.table_name(channel.id)), "w", force_zip64=True) as table:
-                    write_table(table, self.read(first, last), channel.separator, characters)
-                entries.append(manifest.channel_entry(channel.id, channel.name, channel.events, last - first))
-            archive.writestr(_entry(manifest.NAME), manifest.encode(self._server, entries, self._last_erasure))
+    def channels(self, start: int, stop: int) -> list[ExportChannel]:
+        """The channels that these messages are in, with only these messages."""
+
+        def read(blocks: list[_Block]) -> Iterator[list[str]]:
+            for block in blocks:
+                for texts in self._texts.read(block.start):
+                    yield texts[max(start - block.start, 0) : stop - block.start]
+
+        by_channel = groupby(self._within(start, stop), lambda block: block.channel)
+        return [replace(channel, texts=partial(read, list(blocks))) for channel, blocks in by_channel]
 
     def close(self) -> None:
         self._texts.close()
 
-    def _add(self, channel: ExportChannel, texts: list[str]) -> None:
-        block = _Block(channel, self.messages, self.messages + len(texts), sum(map(len, texts)))
-        self._texts.add(block.start, texts)
-        self._blocks.append(block)
-        self.messages, self.characters = block.stop, self.characters + block.characters
-
     def _within(self, start: int, stop: int) -> Iterator[_Block]:
         return (block for block in self._blocks if block.start < stop and block.stop > start)
-
-    def _clipped(self, start: int, stop: int) -> Iterator[_Block]:
-        for block in self._within(start, stop):
-            first, last = max(start, block.start), min(stop, block.stop)
-            yield _Block(block.channel, first, last, block.characters * (last - first) // (block.stop - block.start))
-
-    def read(self, start: int, stop: int) -> Iterator[list[str]]:
-        for block in self._within(start, stop):
-            for texts in self._texts.read(block.start):
-                yield texts[max(start - block.start, 0) : stop - block.start]
-
-
-def _entry(name: str) -> zipfile.ZipInfo:
-    entry = zipfile.ZipInfo(name)  # It has a fixed date, so the same messages give the same bytes.
-    entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
-    return entry
