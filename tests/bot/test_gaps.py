@@ -1,5 +1,6 @@
 """Text that was deleted or edited while the bot could not hear is never said, and is erased without anyone asking."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -318,6 +319,66 @@ async def test_an_opt_out_typed_while_the_bot_was_down_is_honoured(scene, fake, 
         scene.send(RUMOUR, author=GOSSIP)
     scene.send(RUMOUR, author=GOSSIP)
     assert await scene.is_gone() and scene.stored() == CHAT and str(GOSSIP) in scene.settings()["opted_out"]
+
+
+@pytest.mark.parametrize("kind", ["private", "private, archived", "private, archived, managed", "archived, no store"])
+async def test_an_opt_out_in_any_thread_that_the_bot_can_read_is_honoured(scene, fake, rumour, kind):
+    parent = fake.add_channel(scene.guild) if "no store" in kind else scene.channel
+    thread = fake.add_thread(parent, private="private" in kind)
+    for _ in range(101):  # Later ones, which push it off the first page of those that the bot has joined.
+        fake.archive(fake.add_thread(parent, private=True))
+    if "managed" in kind:
+        fake.add_role(scene.guild, BOT_ID, permissions=Permission.MANAGE_THREADS)
+    await scene.settle()
+    async with scene.downtime():
+        if "private" in kind:
+            scene.send("between the two of us", thread)
+        scene.send("!chain optout", thread, author=GOSSIP)
+        if "archived" in kind:
+            fake.archive(thread)
+    assert await scene.is_gone() and str(GOSSIP) in scene.settings()["opted_out"]
+    await scene.finish_work()
+    assert scene.stored() == CHAT
+
+
+@pytest.mark.parametrize("channels", [("first", "first"), ("first", "second"), ("second", "first")], ids="-".join)
+@pytest.mark.parametrize("choices", ["out in", "in out", "out in out", "out in out in"])
+async def test_the_last_choice_typed_while_the_bot_was_down_holds(scene, fake, rumour, choices, channels):
+    """Opt-outs are typed in one channel and opt-ins in another, and the bot reads the channels in turn."""
+    ids = {name: fake.add_channel(scene.guild) for name in ("first", "second")}
+    await scene.settle()
+    async with scene.downtime():
+        for choice in choices.split():
+            scene.send(f"!chain opt{choice}", ids[channels[choice == "in"]], author=GOSSIP)
+            await asyncio.sleep(0.02)  # So that their ids have different times.
+    for _ in range(2):
+        is_in = choices.endswith("in")
+        await scene.posts_after(scene.send, "said afterwards", author=GOSSIP)
+        assert await scene.is_gone() and ("said afterwards" in scene.stored()) == is_in
+        assert (str(GOSSIP) in scene.settings()["opted_out"]) != is_in
+        await scene.restart()
+
+
+async def test_after_a_missed_opt_in_only_what_followed_it_is_learned(scene, rumour):
+    await scene.ask("!chain optout", author=GOSSIP)
+    async with scene.downtime():
+        for text in (RUMOUR, "!chain optin", "I am back"):
+            await asyncio.sleep(0.02)
+            scene.send(text, author=GOSSIP)
+    assert scene.stored() == [*CHAT, "I am back"]
+
+
+async def test_an_old_opt_in_does_not_undo_a_later_opt_out(scene, fake, monkeypatch):
+    elsewhere = fake.add_channel(scene.guild, private=True)
+    await scene.chat(3)
+    monkeypatch.setattr(scene.service.journal, "set_heard_until", lambda *_: None)  # As after a crash.
+    for line in ("!chain optout", "!chain optin"):
+        await scene.ask(line, elsewhere, author=GOSSIP)
+    await asyncio.sleep(0.02)
+    await scene.slash("chain optout", author=GOSSIP)
+    await scene.restart()
+    assert any(str(elsewhere) in line for line in scene.history_requests())
+    assert list(scene.settings()["opted_out"]) == [str(GOSSIP)]
 
 
 async def test_an_opt_out_that_was_taken_back_is_not_honoured_again(scene, fake, monkeypatch):

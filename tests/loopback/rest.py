@@ -211,6 +211,12 @@ class Rest:
             case ["GET", "threads", "archived", "public"]:
                 self._require(channel, Permission.HISTORY)
                 return _archived(fake.threads_of(channel), query)
+            case ["GET", "threads", "archived", "private"]:
+                self._require(channel, Permission.HISTORY | Permission.MANAGE_THREADS)
+                return _archived(fake.threads_of(channel), query, private=True)
+            case ["GET", "users", "@me", "threads", "archived", "private"]:
+                self._require(channel, Permission.HISTORY)
+                return _archived(fake.threads_of(channel), query, private=True, by_id=True)
             case ["POST", "typing"]:
                 return None
             case ["POST", "messages"]:
@@ -391,14 +397,15 @@ class Rest:
             raise _Refused(400, 200000, "Message was blocked by automatic moderation")
 
 
-def _archived(threads: list[Json], query: Mapping[str, str]) -> Json:
-    """Public ones, the latest to be archived first."""
+def _archived(threads: list[Json], query: Mapping[str, str], *, private: bool = False, by_id: bool = False) -> Json:
+    """The latest to be archived first, or the latest to be made."""
 
     def when(thread: Json) -> str:
-        return thread["thread_metadata"]["archive_timestamp"]
+        return thread["id"] if by_id else thread["thread_metadata"]["archive_timestamp"]
 
-    found = [each for each in threads if payloads.is_archived(each) and each["type"] != ChannelType.PRIVATE_THREAD]
-    found = sorted((thread for thread in found if when(thread) < query.get("before", "9")), key=when, reverse=True)
+    found = [each for each in threads if (each["type"] == ChannelType.PRIVATE_THREAD) == private]
+    found = [each for each in found if payloads.is_archived(each) and when(each) < query.get("before", "9")]
+    found.sort(key=when, reverse=True)
     limit = int(query.get("limit", 50))
     return {"threads": found[:limit], "members": [], "has_more": len(found) > limit}
 

@@ -137,7 +137,8 @@ class Follower:
         newest = max(map(_last_message_id, [channel, *with_active_threads(channel)]))
         if newest > after:
             await self._fill_in(channel, after)
-        elif bookmarked:  # A thread that has since been archived leaves no sign.
+        elif isinstance(channel, discord.TextChannel | discord.ForumChannel):
+            # A thread that has since been archived leaves no sign.
             self._later[channel.id] = partial(self._fill_in, channel, after)
         if bookmarked and path.exists() and (channel.guild.id, channel.id) not in writer.overflowed:
             await writer.write(path, lambda store: gaps.close_gap(store, gap.session, newest))
@@ -150,10 +151,13 @@ class Follower:
             await erase_deleted(self._service, server, channel)
 
     async def _fill_in(self, channel: GuildChannel, after: int) -> None:
-        reader = Reader(self._client, self._service, channel)
-        async for channel_or_thread in self._client.with_threads(channel, since=discord.utils.snowflake_time(after)):
+        reader, since = Reader(self._client, self._service, channel), discord.utils.snowflake_time(after)
+        async for each in self._client.with_threads(channel, since):
             with suppress(discord.NotFound):  # Deleted since it was listed.
-                await reader.fill_in(thread_of(channel_or_thread), after, _last_message_id(channel_or_thread))
+                await reader.fill_in(thread_of(each), after, _last_message_id(each), is_private=False)
+        async for thread in self._client.private_threads(channel, since):
+            with suppress(discord.NotFound, discord.Forbidden):  # The bot may have been taken out of it.
+                await reader.fill_in(thread.id, after, _last_message_id(thread), is_private=True)
 
     def _channel(self, server: int, channel: int) -> GuildChannel | None:
         guild = self._membership.guild(server)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import discord
@@ -10,7 +11,14 @@ from discord.abc import GuildChannel
 from discord.ext import commands
 
 from markovcord.commands.context import Refusal
-from markovcord.plugin.messages import MessageKind, as_learned, classify, learns_in, parent_channel_of
+from markovcord.plugin.messages import (
+    MessageKind,
+    as_learned,
+    classify,
+    is_private_thread,
+    learns_in,
+    parent_channel_of,
+)
 from markovcord.plugin.permissions import lacking
 from markovcord.plugin.tasks import uninterrupted
 from markovcord.service import erasure, history
@@ -74,25 +82,39 @@ class HistoryClient:
         self, channel: GuildChannel, since: datetime | None = None
     ) -> AsyncIterator[ChannelOrThread]:
         """The channel and its public threads, archived ones too unless that happened before `since`."""
-        active = with_active_threads(channel)
+        active = [each for each in with_active_threads(channel) if not is_private_thread(each)]
         for channel_or_thread in active:
             yield channel_or_thread
-        listed, before = {channel_or_thread.id for channel_or_thread in active}, None
-        while isinstance(channel, discord.TextChannel | discord.ForumChannel):
-            threads = await self._archived(channel, before)
-            for thread in threads:
-                if since and thread.archive_timestamp < since:
-                    return
-                if thread.id not in listed and not thread.is_private():
+        if isinstance(channel, discord.TextChannel | discord.ForumChannel):
+            async for thread in self._archived(channel.archived_threads, since):
+                if thread not in active and not thread.is_private():
                     yield thread
-            if len(threads) < PAGE:  # Here discord.py stops short only when Discord says that there are no more.
-                return
-            before = threads[-1].archive_timestamp
+
+    async def private_threads(self, channel: GuildChannel, since: datetime) -> AsyncIterator[ChannelOrThread]:
+        """Those that the bot can read, archived ones too unless that happened before `since`."""
+        for active in filter(is_private_thread, with_active_threads(channel)):
+            yield active
+        if isinstance(channel, discord.TextChannel) and not channel.is_news():
+            joined = not channel.permissions_for(channel.guild.me).manage_threads
+            listing = partial(channel.archived_threads, private=True, joined=joined)
+            async for thread in self._archived(listing, since, is_by_id=joined):
+                yield thread
 
     async def _archived(
-        self, channel: discord.TextChannel | discord.ForumChannel, before: datetime | None
-    ) -> list[discord.Thread]:
-        return await self._request(lambda: _listed(channel.archived_threads(limit=PAGE, before=before)))
+        self, listing: Callable[..., AsyncIterator[discord.Thread]], since: datetime | None, *, is_by_id: bool = False
+    ) -> AsyncIterator[discord.Thread]:
+        """Discord lists the latest to be archived first, but the threads that the bot has joined by their ids."""
+        before: discord.Thread | datetime | None = None
+        while True:
+            threads = await self._request(partial(_listed, listing(limit=PAGE, before=before)))
+            for thread in threads:
+                if since is None or thread.archive_timestamp >= since:
+                    yield thread
+                elif not is_by_id:
+                    return
+            if len(threads) < PAGE:  # Here discord.py stops short only when Discord says that there are no more.
+                return
+            before = threads[-1] if is_by_id else threads[-1].archive_timestamp
 
     async def _request(self, send: Callable[[], Awaitable[T]]) -> T:
         """A request keeps its slot until a window after its answer, so no window can see more than there are slots."""
@@ -116,7 +138,7 @@ def is_unknown_channel(error: discord.HTTPException) -> bool:
 
 
 def with_active_threads(channel: GuildChannel) -> list[ChannelOrThread]:
-    threads = [it for it in channel.guild.threads if it.parent_id == channel.id and not it.is_private()]
+    threads = [it for it in channel.guild.threads if it.parent_id == channel.id]
     return [channel, *threads] if isinstance(channel, ChannelOrThread) else list(threads)
 
 
@@ -150,17 +172,19 @@ class Reader:
         self.path = service.folder.store(self._server, channel.id)
         self.confirmed = service.confirmations.of(self._server, channel.id)
 
-    async def fill_in(self, thread: int | None, after: int, last: int) -> None:
-        """Read what was said between two ids. Opt-outs are honoured anywhere, and chat is learned where it would be."""
+    async def fill_in(self, thread: int | None, after: int, last: int, *, is_private: bool) -> None:
+        """Read what was said between two ids. Opting out or in counts anywhere; chat is learned where it would be."""
         while after < last:
             page = await self._fetch(thread, after=after)
             if not page.ids:
                 if await self._client.message(self._server, thread or self._channel.id, last):
                     raise ConnectionError("Discord left out part of the history")
                 return
+            for command in page.opt_ins:
+                await erasure.honour_missed_opt_in(self._service, self._server, command)
             for command in page.opt_outs:
                 await erasure.honour_missed_opt_out(self._service, self._server, command)
-            if self.path.exists() and self._may_learn():
+            if not is_private and self.path.exists() and self._may_learn():
                 await self._reconcile(page, range(after + 1, max(page.ids)))
                 await history.fill_in(self._service, self.path, page)
             after = max(page.ids)
@@ -236,7 +260,7 @@ class Reader:
         )
 
     async def _as_page(self, thread: int | None, messages: list[discord.Message]) -> Page:
-        page = Page(thread, [message.id for message in messages], [], [], [])
+        page = Page(thread, [message.id for message in messages], [], [], [], [])
         for message in messages:
             kind = await classify(self._bot, self._service, message)
             if kind is MessageKind.CHAT:
@@ -245,6 +269,8 @@ class Reader:
                 page.commands.append(as_learned(message, thread, with_text=False))
             if kind is MessageKind.OPT_OUT:
                 page.opt_outs.append(page.commands[-1])
+            elif kind is MessageKind.OPT_IN:
+                page.opt_ins.append(page.commands[-1])
         return page
 
     def _may_learn(self) -> bool:

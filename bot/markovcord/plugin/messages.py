@@ -18,9 +18,13 @@ _WRITTEN_BY_MEMBERS = discord.MessageType.default, discord.MessageType.reply
 class MessageKind(Enum):
     CHAT = auto()
     COMMAND = auto()  # For this bot or another.
-    OPT_OUT = auto()  # The one command that is still obeyed when it is found in the history.
+    OPT_OUT = auto()  # These two commands are still obeyed when they are found in the history.
+    OPT_IN = auto()
     ADDRESSED = auto()  # Mentions the bot, or replies to one of its sentences.
     AUTOMATIC = auto()  # From a bot, a webhook or Discord.
+
+
+_CHOICES = {"optout": MessageKind.OPT_OUT, "optin": MessageKind.OPT_IN}
 
 
 async def classify(bot: commands.Bot, service: Service, message: discord.Message) -> MessageKind:
@@ -30,8 +34,8 @@ async def classify(bot: commands.Bot, service: Service, message: discord.Message
     text, prefixes = message.content, await bot.get_prefix(message)
     for prefix in [prefixes] if isinstance(prefixes, str) else prefixes:
         if text.startswith(prefix) and (words := text.removeprefix(prefix).split(maxsplit=2)):
-            if [word.lower() for word in words[:2]] == [service.config.tools_name.lower(), "optout"]:
-                return MessageKind.OPT_OUT
+            if words[0].lower() == service.config.tools_name and (kind := _CHOICES.get("".join(words[1:2]).lower())):
+                return kind
             if words[0] in bot.all_commands or (words[0].isalpha() and prefix and not prefix.startswith("<@")):
                 return MessageKind.COMMAND
     if service.policy.is_command(text):

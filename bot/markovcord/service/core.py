@@ -6,6 +6,8 @@ from contextlib import suppress
 from random import Random
 from typing import Self
 
+from cachetools import LRUCache
+
 from markovcord.config import Config
 from markovcord.folder import DataFolder
 from markovcord.policy import Policy
@@ -29,6 +31,7 @@ class Service:
         self.health = Health()
         self.heavy_work = HeavyWork()
         self.erasing: list[tuple[int, object]] = []  # The erasures under way in this process, by server.
+        self.opt_ins: LRUCache[tuple[int, str], float] = LRUCache(10_000)  # When last, by server and member.
         self.drawing = asyncio.Lock()
         self.journal = Journal(self.folder, self.health)
         self.unreplayed: dict[int, set[int]] = {}  # By server, the channels that `replay_journal` has yet to check.

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -184,33 +185,48 @@ def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool
 # Members
 
 
-async def opt_out(service: Service, server: int, member: Author) -> Outcome:
-    now = time.time()
+async def opt_out(service: Service, server: int, member: Author, at: float | None = None) -> Outcome:
+    """`at` is when they asked, if that was not just now."""
+    asked = at or time.time()
 
     def change(settings: Settings) -> None:
-        settings.opted_out.setdefault(str(member), now)
+        settings.opted_out[str(member)] = max(asked, settings.opted_out.get(str(member), 0))
         settings.mimic.pop(str(member), None)
 
     return await erase(service, server, Erasure("member", str(member)), change)
 
 
-async def honour_missed_opt_out(service: Service, server: int, command: Message) -> None:
-    """Act on an opt-out found in the history, unless it was heard at the time."""
-    settings, member = service.settings.get(server), str(command.author)
-    if not _is_barred(settings, command):
-        log.info("Member %s opted out of server %d while the bot was away.", member, server)
-        await opt_out(service, server, member)
-
-
-async def opt_in(service: Service, server: int, member: Author) -> None:
+async def opt_in(service: Service, server: int, member: Author, at: float | None = None) -> None:
     """What they said before this stays out, even if the history is read again."""
-    now = time.time()
+    asked = at or time.time()
+    service.opt_ins[server, str(member)] = max(asked, service.opt_ins.get((server, str(member)), 0))
 
     def change(settings: Settings) -> None:
         if settings.opted_out.pop(str(member), None):
-            settings.erased[str(member)] = now
+            settings.erased[str(member)] = max(asked, settings.erased.get(str(member), 0))
 
     await service.update(server, change)
+
+
+# Channels are caught up one after another, so these two come in any order. The one that was typed last holds.
+
+
+async def honour_missed_opt_out(service: Service, server: int, command: Message) -> None:
+    """Act on an opt-out found in the history, unless it was heard at the time."""
+    settings, member, typed = service.settings.get(server), str(command.author), _sent(command)
+    if typed <= max(settings.opted_out.get(member, 0), settings.erased.get(member, 0)):
+        return
+    log.info("Member %s opted out of server %d while the bot was away.", member, server)
+    service.journal.text_erased(server, ANY_CHANNEL)  # An export may have been made since it was typed.
+    await opt_out(service, server, member, typed)
+    if (opted_in := service.opt_ins.get((server, member), 0)) > service.settings.get(server).opted_out.get(member, inf):
+        await opt_in(service, server, member, opted_in)
+
+
+async def honour_missed_opt_in(service: Service, server: int, command: Message) -> None:
+    member, typed = str(command.author), _sent(command)
+    if typed > service.settings.get(server).opted_out.get(member, 0):
+        await opt_in(service, server, member, typed)
 
 
 async def erase_member(service: Service, server: int, member: Author) -> Outcome:

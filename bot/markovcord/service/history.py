@@ -26,6 +26,7 @@ class Page(NamedTuple):
     chat: list[Message]  # Those to learn.
     commands: list[Message]  # Members' messages that are not to be learned, with their text left out.
     opt_outs: list[Message]  # Those of the commands that are `chain optout`.
+    opt_ins: list[Message]
 
 
 async def flush(service: Service, path: Path) -> None:
