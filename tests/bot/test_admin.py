@@ -79,7 +79,10 @@ async def test_a_gated_server_is_told_the_one_command_that_mends_it(scene, fake,
         scene.fill(TEXTS[:30], channel, announce=False)
     mend = f"!chain learn on <@&{member}>"
     answer = await scene.admin("!chain train all")
-    assert f"<#{gated[0]}> and <#{gated[1]}>" in answer and mend in answer
+    assert "2 restricted channels, which" in answer and mend in answer
+    await scene.finish_work()
+    (private,) = [post for post in await scene.slash("chain train", all=True, author=OWNER_ID) if post.only_for]
+    assert f"<#{gated[0]}> and <#{gated[1]}>" in private.content
     assert mend in await scene.admin("!chain status", gated[0])
     assert str(staff) not in await scene.admin(mend)
     await scene.admin("!chain train all")

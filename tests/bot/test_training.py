@@ -226,3 +226,19 @@ async def test_training_says_that_it_has_finished_when_its_message_is_too_old_to
     fake.old_message_seconds, fake.latency = 0, 0.05
     assert "Finished" in await scene.admin("!chain train")
     assert scene.stored() == TEXTS[:900]
+
+
+@pytest.mark.parametrize("trouble", ["learning is off", "the bot lacks history", "it is the only channel"])
+async def test_training_names_no_private_channel_in_public(scene, fake, trouble):
+    staff = fake.add_channel(scene.guild, private=True)
+    if trouble != "learning is off":
+        await scene.admin("!chain learn on", staff)
+        hidden = overwrite(scene.guild, deny=Permission.VIEW)
+        fake.set_overwrites(staff, hidden, overwrite(BOT_ID, allow=Permission.VIEW, deny=Permission.HISTORY))
+    if trouble == "it is the only channel":
+        await scene.admin("!chain learn off")
+    answer = await scene.admin("!chain train all")
+    assert "restricted channel" in answer and str(staff) not in answer
+    posts = await scene.slash("chain train", all=True, author=OWNER_ID)
+    assert all(post.only_for for post in posts if str(staff) in post.content)
+    assert trouble == "the bot lacks history" or any(str(staff) in post.content for post in posts)

@@ -302,3 +302,10 @@ async def test_an_opt_out_while_an_export_is_imported_takes_back_only_that_impor
     await lively.settle()
     assert any("nothing has changed" in post.content for post in fake.posts)
     assert (len(lively.stored(earlier)), lively.stored(later)) == (400, [])
+
+
+async def test_a_typed_import_names_no_private_channel_that_the_admin_did_not(scene, fake):
+    staff = fake.add_channel(scene.guild, private=True)
+    answer = await scene.admin("!chain import", files={"a.jsonl": chat_log({"content": RUMOUR, "channel": staff})})
+    assert "into 1 restricted channel" in answer and scene.stored(staff) == [RUMOUR]
+    assert f"into <#{staff}>" in await scene.admin(f"!chain import <#{staff}>", files={"b.txt": b"a line"})

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from markovcord.commands.state import ChatState
 from markovcord.commands.view import Channel, MessageLink, ServerView
-from markovcord.commands.wording import listed
+from markovcord.commands.wording import counted, listed
 from markovcord.service.health import log
 from markovcord.settings import Change, Settings
 from wordchain.errors import InputError
@@ -103,6 +103,12 @@ class CommandContext(ABC):
 
     def name_channels(self, channels: Sequence[Channel]) -> str:
         return listed([self.view.channel_label(channel.id) for channel in channels])
+
+    def name_discreetly(self, channels: Sequence[Channel], asked_for: Sequence[Channel] = ()) -> str:
+        """Those that bystanders may not know of are only counted, unless the command itself named them."""
+        named = [self.view.channel_label(each.id) for each in channels if self.may_name(each) or each in asked_for]
+        others = [counted(len(channels) - len(named), "restricted channel")] if len(named) < len(channels) else []
+        return listed([*others, *named])
 
     # Answering
 

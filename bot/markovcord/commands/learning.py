@@ -71,7 +71,7 @@ async def learn(
     if not all(channel.is_public for channel in chosen):
         lines.append("What is said in a restricted channel is used elsewhere only among those who can read it.")
     if without_history:
-        which = _name_discreetly(ctx, without_history, where.named)
+        which = ctx.name_discreetly(without_history, where.named)
         lines.append(f"⚠️ Some who can view {which} cannot read the history, and will now hear it in my answers there.")
     return "\n".join(lines)
 
@@ -110,7 +110,7 @@ async def train(
     _require_visible(ctx, where.named)
     chosen = _within_reach(where)
     channels = [each.id for each in chosen if ctx.view.learns_in(each)]
-    skipped = _skipped(ctx, [each for each in chosen if each.id not in channels])
+    skipped = _skipped(ctx, [each for each in chosen if each.id not in channels], where.named)
     if hidden := [each for each in where.channels if not each.is_visible]:
         skipped.append(f"I skipped {counted(len(hidden), 'channel')} where I lack View Channel.")
     if not channels:
@@ -131,20 +131,21 @@ def _require_visible(ctx: CommandContext, channels: list[Channel]) -> None:
         raise Refusal(f"I need View Channel and Read Message History in {ctx.name_channels(hidden)}.")
 
 
-def _skipped(ctx: CommandContext, channels: list[Channel]) -> list[str]:
+def _skipped(ctx: CommandContext, channels: list[Channel], named: list[Channel]) -> list[str]:
     """Why the channels are not trained, and the command that mends it."""
     restricted = [each for each in channels if ctx.settings.is_learning(each.location, is_public=True)]
     role, lines = ctx.view.member_role(), []
     if role and (gated := [each for each in ctx.view.opened_by(role) if each in restricted]):
         label = ctx.view.role_label(role)
         lines.append(
-            f"⚠️ Learning is off in {ctx.name_channels(gated)}, which @everyone cannot read. If all members have "
-            f"{label}, say {hint(ctx, f'learn on {label}')} and train again."
+            f"⚠️ Learning is off in {ctx.name_discreetly(gated, named)}, which @everyone cannot read. "
+            f"If all members have {label}, say {hint(ctx, f'learn on {label}')} and train again."
         )
         channels = [each for each in channels if each not in gated]
     if channels:
-        mend = f"learn on {ctx.view.channel_label(channels[0].id) if len(channels) == 1 else '#channel'}"
-        lines.append(f"Learning is off in {ctx.name_channels(channels)}. If that is wrong, say {hint(ctx, mend)}.")
+        is_named = len(channels) == 1 and (ctx.may_name(channels[0]) or channels[0] in named)
+        mend = hint(ctx, f"learn on {ctx.view.channel_label(channels[0].id) if is_named else '#channel'}")
+        lines.append(f"Learning is off in {ctx.name_discreetly(channels, named)}. If that is wrong, say {mend}.")
     return lines
 
 
@@ -187,7 +188,7 @@ async def share(ctx: CommandContext, state: OnOff, where: Where) -> str | None:
 
     lines = [f"Share {_label(where)}? Everyone in the server could then hear its text, old and new, from me."]
     if restricted := [each for each in channels if not each.is_public]:
-        names = _name_discreetly(ctx, restricted, where.named)
+        names = ctx.name_discreetly(restricted, where.named)
         lines.append(f"⚠️ That includes members who cannot read {names}.")
     if categories:
         lines.append("It covers later channels too, if they are no more restricted than their category is today.")
@@ -197,11 +198,3 @@ async def share(ctx: CommandContext, state: OnOff, where: Where) -> str | None:
 
 def _label(where: Selection) -> str:
     return "every channel that you can read" if where.is_all else where.label
-
-
-def _name_discreetly(ctx: CommandContext, channels: list[Channel], asked_for: list[Channel] | None = None) -> str:
-    """Those that bystanders may not know of are only counted."""
-    named = [each for each in channels if ctx.may_name(each) or each in (asked_for or [])]
-    labels = [ctx.view.channel_label(each.id) for each in named]
-    others = [counted(len(channels) - len(named), "restricted channel")] if len(named) < len(channels) else []
-    return listed([*others, *labels])

@@ -1,5 +1,7 @@
 """Export and import, as chat commands."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from markovcord.commands.context import CommandContext, Permission, Refusal, TooLarge, Upload
@@ -53,14 +55,20 @@ async def _exportable(ctx: CommandContext) -> tuple[dict[int, str | None], list[
         "I can't read my files on them": [channel_of(path) for path in paths if path not in is_confirmed],
         "I can't read their history to check it for deletes": unconfirmed,
     }
-    warnings = []
-    for reason, channels in left_out.items():
-        if channels:
-            names = {id: name for id, name in names.items() if id not in channels}
-            warnings.append(f"⚠️ Left out, since {reason}: {' '.join(map(view.channel_label, channels))}")
-    if warnings and not names:
-        raise Refusal("\n".join(["There is nothing that I can export.", *warnings]))
-    return names, warnings
+    left_out = {reason: channels for reason, channels in left_out.items() if channels}
+    names = {id: name for id, name in names.items() if not any(id in channels for channels in left_out.values())}
+
+    def warnings(name: Callable[[list[int]], str]) -> list[str]:
+        return [f"⚠️ Left out, since {reason}: {name(channels)}" for reason, channels in left_out.items()]
+
+    if left_out and not names:  # Unlike the export, this is not sent privately.
+        raise Refusal("\n".join(["There is nothing that I can export.", *warnings(partial(_name, ctx))]))
+    return names, warnings(lambda channels: " ".join(map(view.channel_label, channels)))
+
+
+def _name(ctx: CommandContext, ids: list[int], asked_for: int | None = None) -> str:
+    channels = [channel for channel in ctx.view.channels().values() if channel.id in ids]
+    return ctx.name_discreetly(channels, [channel for channel in channels if channel.id == asked_for])
 
 
 def _stores(ctx: CommandContext) -> dict[int, str | None]:
@@ -122,7 +130,7 @@ async def import_(
             problem = str(error).replace(str(path), path.name).replace("`", "ˋ")
             raise Refusal(f"I could not import that, and nothing has changed: `{problem[:600]}`") from None
     ctx.record(f"import {report.learned} messages into {' '.join(map(str, report.channels)) or 'no channel'}")
-    where = ", ".join(map(ctx.view.channel_label, report.channels[:10]))
+    where = _name(ctx, report.channels, asked_for=channel)
     lines = [
         f"Learned {counted(report.learned, 'message')}{' into ' + where if where else ''}.",
         *report.notes(),

@@ -182,7 +182,8 @@ class DiscordContext(CommandContext):
         found = filter(None, map(guild.get_channel, channels))
         reasons = {each.id: why_unreadable(self._components.bot, self.service, each) for each in found}
         if all(reasons.values()):
-            raise Refusal("\n".join(f"I can't read <#{id}>. {reason}" for id, reason in list(reasons.items())[:5]))
+            names = {id: self.name_discreetly([self.view.channels()[id]]) for id in list(reasons)[:5]}
+            raise Refusal("\n".join(f"I can't read {name}. {reasons[id]}" for id, name in names.items()))
         await self._components.trainer.start(guild, channels, self._channel)
 
     async def stop_training(self) -> bool:

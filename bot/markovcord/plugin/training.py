@@ -14,6 +14,7 @@ from markovcord.plugin.catch_up import Follower
 from markovcord.plugin.history import HistoryClient, Reader, why_unreadable
 from markovcord.plugin.messages import thread_of
 from markovcord.plugin.output import editing, sending
+from markovcord.plugin.permissions import is_public
 from markovcord.plugin.tasks import DISCORD_ERRORS, Tasks, uninterrupted
 from markovcord.service import history
 from markovcord.service.core import Service
@@ -160,10 +161,17 @@ class Trainer:
         except DISCORD_ERRORS:
             problem = "Discord stopped answering. Train again to carry on from there."
         if problem:
-            progress.problems.append(f"<#{channel}>: {problem}")
+            progress.problems.append(f"{self._public_label(guild, channel)}: {problem}")
         progress.shares[channel] = 1
         with suppress(StoreError):  # It holds in memory, and is saved later.
             await self._service.update(guild.id, lambda settings: settings.mark("training", channel, False))
+
+    def _public_label(self, guild: discord.Guild, id: int) -> str:
+        """Everyone in its channel sees the progress message."""
+        settings, channel = self._service.readable_settings(guild.id), guild.get_channel(id)
+        if settings and channel and (is_public(settings, channel) or id in settings.progress_message):
+            return f"<#{id}>"
+        return "A restricted channel" if channel else "A channel"
 
     async def _read_channel(self, guild: discord.Guild, id: int, progress: _Progress) -> None:
         if (channel := guild.get_channel(id)) is None:
