@@ -71,7 +71,7 @@ async def opt_out(world: World) -> None:
     if world.model.has_bot(server) and member not in server.opted_out:
         server.opted_out[member] = request = world.event(is_heard=True)
         world.erase_member(server, member, request)
-        world.fake.send(server.lobby, "!chain optout", author=member)
+        world.fake.send(world.rng.choice([server.lobby, server.private_thread]), "!chain optout", author=member)
         world.tell("opt out", f"member {member % 10} in server {world.servers.index(server)}")
 
 
@@ -82,6 +82,12 @@ async def opt_in(world: World) -> None:
     if members and world.takes_commands(server):
         await world.command(server, "optin", author=members[0])
         await asyncio.sleep(TICK)
+        del server.opted_out[members[0]]
+    elif members and world.model.has_bot(server):  # During a gap. Once the bot has caught up, it must learn again.
+        await asyncio.sleep(TICK)
+        world.fake.send(server.private_thread, "!chain optin", author=members[0])
+        world.tell("missed opt-in", f"member {members[0] % 10} in server {world.servers.index(server)}")
+        await checks.check_files(world)
         del server.opted_out[members[0]]
 
 
@@ -130,7 +136,7 @@ async def change_thread(world: World) -> None:
 @event(0.5)
 async def replace_channel(world: World) -> None:
     channel = world.any_channel()
-    world.since_backup.append(deletion := world.event(world.model.has_bot(channel.server)))
+    deletion = world.event(world.model.has_bot(channel.server))
     world.withdraw([text.message for text in world.texts.values() if text.message.channel is channel], deletion)
     world.fake.delete_channel(channel.id)
     world.tell("replace channel", f"{channel.name} with {world.add_channel(channel.server).name}")
@@ -239,6 +245,18 @@ async def forget_member(world: World) -> None:
         await asyncio.sleep(TICK)
 
 
+@event(0.7)
+async def forget_channel_or_server(world: World) -> None:
+    channel, is_server = world.any_channel(), world.rng.random() < 0.2
+    server = channel.server
+    if not world.takes_commands(server):
+        return
+    if "Erase" in await world.command(server, "forget server" if is_server else f"forget <#{channel.id}>"):
+        await world.press_confirmation("Erase")
+        for each in [each for each in world.channels if each.server is server] if is_server else [channel]:
+            world.forget_channel(each)
+
+
 @event(1)
 async def train(world: World) -> None:
     channel = world.any_channel()
@@ -259,13 +277,18 @@ async def import_log(world: World) -> None:
     if example.posted_in == channel.id:
         texts.append(world.write_lost_history(channel))
     for text in texts:
-        text.is_imported = True
+        text.is_imported, text.is_forgotten = True, False
     world.tell("import", f"{' '.join(text.secret for text in texts)} from {world.where(example)}")
     files = {"log.json": _exporter_file(channel, example.posted_in, texts)}
     if not is_awaited:  # The next events race with it.
         world.fake.send(channel.server.lobby, "!chain import", author=OWNER_ID, files=files)
     elif re.search(r"Learned [1-9]", await world.command(channel.server, "import", files=files)):
         texts[-1].is_expected |= example.posted_in == channel.id
+        if example.posted_in == channel.id and world.model.bot_may(channel, READ) and world.rng.random() < 0.3:
+            await world.command(channel.server, "import undo")
+            texts[-1].is_forgotten = True  # The others may also have been learned in another way.
+            for text in texts:
+                text.is_expected = False
 
 
 def _exporter_file(channel: Channel, posted_in: int, texts: list[Text]) -> bytes:
@@ -346,7 +369,6 @@ async def back_up_or_restore(world: World) -> None:
         world.forget_since_backup()
     else:
         shutil.copytree(world.bot.data, world.backup, ignore=shutil.ignore_patterns("settings*", "journal*"))
-        world.since_backup.clear()
     await world.bot.start()
     world.tell("back up" if world.backup.exists() else "restore stores")
 

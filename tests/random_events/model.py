@@ -22,6 +22,7 @@ class Event:
 class Server:
     id: int
     lobby: int  # For commands. Its permissions never change.
+    private_thread: int  # In the lobby.
     roles: list[int]
     members: list[int]
     public_roles: set[int] = field(default_factory=set)
@@ -53,6 +54,7 @@ class Text:
     opt_outs: list[Event] = field(default_factory=list)
     unwelcome: Event | None = None  # Its writing, if learning was off then.
     is_imported: bool = False
+    is_forgotten: bool = False  # By an admin, until it is trained on or imported again.
     is_expected: bool = False  # It should be stored by the next check.
     was_stored: bool = False  # At some check.
 
@@ -64,6 +66,7 @@ class Message:
     channel: Channel
     posted_in: int  # The channel's id, or a thread's.
     is_private: bool = False  # In a private thread.
+    is_lost: bool = False  # Only an import has it.
     texts: list[Text] = field(default_factory=list)  # The latest comes last.
 
     @property
@@ -143,6 +146,8 @@ class Model:
             return "its author opted out"
         if any(event.is_heard for event in text.withdrawals):
             return "the bot heard it deleted or edited"
+        if text.is_forgotten:
+            return "an admin erased it"
         if text.is_imported:
             return None
         if text.withdrawals and knows_of_gaps:

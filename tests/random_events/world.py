@@ -29,12 +29,12 @@ class World:
         self.unhandled: list[Event] = []
         self.rerolls: list[tuple[Post, Channel, int]] = []  # Answers that have a button, with who asked.
         self.backup = folder / "backup"
-        self.since_backup: list[Event] = []
 
     def add_server(self, channels: int) -> None:
         guild = self.fake.add_guild()
         roles = [self.fake.add_role(guild, MEMBERS[n], permissions=payloads.EVERYONE) for n in range(2)]
-        self.servers.append(server := Server(guild, self.fake.add_channel(guild, "lobby"), roles, MEMBERS))
+        lobby = self.fake.add_channel(guild, "lobby")
+        self.servers.append(server := Server(guild, lobby, self.fake.add_thread(lobby, private=True), roles, MEMBERS))
         for _ in range(channels):
             self.add_channel(server)
 
@@ -122,7 +122,7 @@ class World:
         """A message from before the server's own history, which only an import has."""
         a_day_ago = self.fake.next_id() - (86_400_000 << 22)
         text = self.write(Message(a_day_ago, self.rng.choice(channel.server.members), channel, channel.id))
-        text.is_expected = False
+        text.is_expected, text.message.is_lost = False, True
         text.opt_outs += [request for member, request in channel.server.opt_outs if member == text.message.author]
         if not self.model.exists(channel):
             text.withdrawals.append(Event(is_heard=False))
@@ -135,8 +135,7 @@ class World:
         return event
 
     def event_in(self, channel: Channel) -> Event:
-        self.since_backup.append(event := self.event(self.model.bot_may(channel, Permission.VIEW)))
-        return event
+        return self.event(self.model.bot_may(channel, Permission.VIEW))
 
     def withdraw(self, messages: list[Message], withdrawal: Event) -> None:
         for message in messages:
@@ -154,6 +153,13 @@ class World:
         for text in self.texts.values():
             if text.message.channel is channel:
                 text.unwelcome = None
+                text.is_forgotten &= text.message.is_lost
+
+    def forget_channel(self, channel: Channel) -> None:
+        channel.is_followed = False
+        for text in self.texts.values():
+            if text.message.channel is channel:
+                text.is_forgotten, text.is_expected, text.was_stored = True, False, False
 
     def review_expectations(self) -> None:
         """The bot need not learn what it had yet to fetch from a channel that it can no longer follow."""
@@ -165,8 +171,7 @@ class World:
                 text.is_expected &= text.was_stored
 
     def forget_since_backup(self) -> None:
-        for missed in self.since_backup:
-            missed.is_heard = False
+        """What was learned may be lost. What was taken back stays so."""
         for text in self.texts.values():
             text.is_expected = text.was_stored = text.message.channel.is_followed = False
 
