@@ -53,7 +53,8 @@ class DiscordContext(CommandContext):
 
     async def run(self, command: Coroutine[None, None, None]) -> None:
         """In a task that ends before the stores and the connection are closed."""
-        await self._components.answers.run("answer", command)
+        with self.service.pool.answering(self.service.folder.server(self.server)):
+            await self._components.answers.run("answer", command)
 
     def take_cue(self, message: discord.Message) -> None:
         lines = message.content.splitlines()

@@ -10,7 +10,14 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -31,6 +38,8 @@ _WRITES_PER_SERVER = 4
 _QUESTIONS_AT_ONCE = 16
 _QUESTION_STEPS, _BULK_STEPS = 200, 20_000  # Of SQLite's, between two chances to pause: about a millisecond's work.
 _TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
+_BUSY = 0.05  # A server that has used this much of the present second also pauses between another's questions,
+_PROMPT = 0.25  # for up to this long after the other began its answer.
 
 
 class Pool:
@@ -82,6 +91,10 @@ class Pool:
     async def exclusive(self, path: Path, work: Callable[[Store], T]) -> T:
         """As `use`, with no question reading the store. It waits for the running question, but not the queued ones."""
         return await self._run(self._turn_alone(path), path, self._on_store(path, work))
+
+    def answering(self, server: Path) -> AbstractContextManager[None]:
+        """An answer takes several questions, and work on the event loop. Busy servers make way for all of it."""
+        return self._scheduler.answering(str(server))
 
     async def release(self, path: Path | None = None) -> None:
         """Close every connection to one store or, without a path, the idle ones whose files are gone."""
@@ -178,13 +191,28 @@ class _FairShare:
 
     Left alone, threads share Python's lock badly: each SQLite call gives it up and can wait 5 ms to get it back,
     so a job of many calls crawls beside a busy one. A pause is brief, so the busy server still gets on.
+    A server starts afresh whenever it has no answer under way, so a backlog of commands waits for a single one.
     """
 
     def __init__(self) -> None:
         self._running: list[str] = []  # Each job's server.
+        self._answering: list[tuple[str, float]] = []  # Each answer's server, and when it ceases to count.
         self._cpu_used: defaultdict[str, float] = defaultdict(float)
         self._second = 0
         self._changed = threading.Condition()
+
+    @contextmanager
+    def answering(self, server: str) -> Iterator[None]:
+        with self._changed:
+            self._answering.append(answer := (server, time.monotonic() + _PROMPT))
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._answering.remove(answer)
+                if all(other != server for other, _ in self._answering):
+                    self._cpu_used.pop(server, None)
+                self._changed.notify_all()
 
     @contextmanager
     def running(self, stores: Sequence[Store], steps: int) -> Iterator[None]:
@@ -192,11 +220,14 @@ class _FairShare:
         server, charged_until = str(stores[0].path.parent), time.thread_time()
 
         def has_used_least() -> bool:
-            return all(self._cpu_used[server] <= self._cpu_used[other] for other in self._running)
+            used, now = self._cpu_used[server], time.monotonic()
+            answering = [other for other, until in self._answering if now < until and used > _BUSY]
+            return all(used <= self._cpu_used[other] for other in [*self._running, *answering])
 
         def pause() -> None:
             nonlocal charged_until
-            if len(self._running) > 1 and (now := time.thread_time()) > charged_until + _TIME_SLICE:
+            has_rivals = len(self._running) > 1 or len(self._answering) > 1
+            if has_rivals and (now := time.thread_time()) > charged_until + _TIME_SLICE:
                 with self._changed:
                     self._charge(server, now - charged_until)
                     self._changed.wait_for(has_used_least, _LONGEST_PAUSE)
