@@ -7,7 +7,6 @@ import pytest
 
 from tests.formats.support import write_folder
 from tests.sample import CHAT, TEXTS
-from wordchain.storage import index
 
 LOG = [
     {"content": "the soup is cold", "author": 11, "id": 101, "channel": 1},
@@ -111,7 +110,7 @@ def test_prose_and_folders(cli, write):
 
 
 def test_a_file_that_takes_several_transactions_is_counted_exactly(cli, write, monkeypatch):
-    monkeypatch.setattr(index, "_HELD", 10_000)
+    monkeypatch.setattr("wordchain.storage.store._HELD", 10_000)
     write("log.jsonl", *({"content": f"line {n} of many", "id": 1 + n % 11_000} for n in range(16_000)))
     report = cli("learn log.jsonl --json").json
     assert (report["learned"], report["skipped"]) == (11_000, {"already learned": 5000})

@@ -19,7 +19,7 @@ from wordchain import InputError, Message, Model, StoreError
 from wordchain.analysis.counting import neighbours
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.storage import index, maintenance, schema, write_lock
+from wordchain.storage import maintenance, schema, write_lock
 from wordchain.storage.store import Store
 from wordchain.text.tokens import TEXT, hash_of
 
@@ -194,7 +194,7 @@ def test_learning_is_all_or_nothing(model):
 
 
 def test_more_than_the_index_holds_at_once_is_learned_whole_or_not_at_all(tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "_HELD", 50_000)
+    monkeypatch.setattr("wordchain.storage.store._HELD", 50_000)
     texts = [*TEXTS, *["the end"] * 500] * 25
     with Model(tmp_path / "model.sqlite3") as model:
         with pytest.raises(InputError):

@@ -1,15 +1,19 @@
 """Taking values a batch at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 HANDFUL = 250
 """Messages that take little memory, however long they are."""
 
 _CHARACTERS = 250_000  # Working on text in bulk takes about twenty times its size.
+_AHEAD = 2  # Batches that may wait for the second thread.
 
 
 def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -40,3 +44,23 @@ def in_shifts(values: Iterable[T]) -> Iterator[Iterator[T]]:
     rest = iter(values)
     for first in rest:
         yield chain([first], rest)
+
+
+def pipelined(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
+    """`map`, with the function running in a second thread while this one makes the next batches and uses the results.
+
+    That pays where either side is mostly in NumPy or SQLite, which release the GIL. The calls are made one at a time
+    and in order. A single batch starts no thread.
+    """
+    rest = iter(batches)
+    if len(first := list(islice(rest, 2))) < 2:
+        yield from map(function, first)
+        return
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(1, "pipeline") as thread:
+        for batch in chain(first, rest):
+            pending.append(thread.submit(function, batch))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

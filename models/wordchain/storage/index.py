@@ -7,12 +7,13 @@ and a look-up is one seek in each of a handful of segments, however many message
 import heapq
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import chain, pairwise, product
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from wordchain.bulk.batching import batched
+from wordchain.bulk.batching import batched, pipelined
 from wordchain.storage import pages
 from wordchain.storage.keys import NO_ENTRIES, NO_SEQS, Entries, KeyRange, Seqs, distinct
 from wordchain.storage.pages import PAGE_SIZE, PAGES_AT_ONCE
@@ -24,9 +25,30 @@ LIVE_MERGE = 16_000_000
 
 _GROWTH = 16  # A segment is left alone while it is this many times the size of all the newer ones.
 _LARGE_WRITE = 1000  # Entries. Such a write is likely one of many, so it leaves more merging to a later, smaller one.
-_HELD = 4_000_000  # Entries that are held before they are written: 48 MB.
 
 _QueuedPage = tuple[int, int | Entries]  # A key that none of its own is below, then its id or, if new, its entries.
+
+
+class _Group(NamedTuple):
+    """Some pages that are being merged."""
+
+    pages: list[Entries]
+    bound: int | None  # No later group has a key below this. None for the last.
+
+
+class _Merger:
+    """Turns groups of pages into sorted pieces. Only the last piece ends in the middle of a page."""
+
+    def __init__(self) -> None:
+        self._waiting = NO_ENTRIES
+
+    def merge(self, group: _Group) -> Entries:
+        entries = Entries.join([self._waiting, *group.pages]).sorted()
+        if group.bound is None:
+            return entries
+        ready = int(entries.keys.searchsorted(np.uint64(group.bound), "right")) // PAGE_SIZE * PAGE_SIZE
+        self._waiting = entries.take(slice(ready, None))
+        return entries.take(slice(ready))
 
 
 class Index:
@@ -48,13 +70,9 @@ class Index:
                 page_ranges.append(between)
         return Postings(self._db, slices, page_ranges)
 
-    def add(self, batches: Iterable[Entries], merge_limit: int = LIVE_MERGE) -> None:
-        """Make a segment of as many batches as memory allows. It absorbs others, up to `merge_limit` entries in all."""
-        new, total = [], 0
-        for batch in batches:
-            new.append(batch.sorted())
-            if (total := total + len(batch.keys)) >= _HELD:
-                break
+    def add(self, new: Sequence[Entries], merge_limit: int = LIVE_MERGE) -> None:
+        """Make a segment of some sorted batches. It absorbs others, up to `merge_limit` entries in all."""
+        total = sum(len(batch.keys) for batch in new)
         growth = _GROWTH if total < _LARGE_WRITE else 1
         first_absorbed = len(self._segments)
         for at in reversed(range(len(self._segments))):
@@ -107,7 +125,7 @@ class Index:
         query = "SELECT 1 + max((SELECT coalesce(max(id), 0) FROM pages), (SELECT coalesce(max(id), 0) FROM runs))"
         (merged_id,) = self._db.execute(query).fetchone()  # Also the id of its first page.
         written = 0
-        for piece in self._merged(old, new, without):
+        for piece in pipelined(_Merger().merge, self._groups(old, new, without)):
             packed = enumerate(pages.pack(piece), merged_id + written // PAGE_SIZE)
             insert(self._db, "pages", ((page, merged_id, *columns) for page, columns in packed))
             written += len(piece.keys)
@@ -117,25 +135,17 @@ class Index:
             self._segments.append(Segment(self._db, merged_id, written))
             self._db.execute("INSERT INTO runs VALUES (?, ?)", (merged_id, written))
 
-    def _merged(self, old: list[int], new: Sequence[Entries], without: Seqs) -> Iterator[Entries]:
-        """The entries of old segments, which it deletes, and new ones, in order. Only the last piece ends mid-page.
+    def _groups(self, old: list[int], new: Sequence[Entries], without: Seqs) -> Iterator[_Group]:
+        """The pages of old segments, which it deletes, and of new batches, in the order of their lower bounds.
 
-        To keep memory flat it takes a few pages at a time, in the order of their lower bounds. Whatever lies below
-        the latest bound is then ready to be written.
+        To keep memory flat it takes a few at a time.
         """
         queue = heapq.merge(self._stored_pages(old), *map(_new_pages, new), key=itemgetter(0))
         at_once = PAGES_AT_ONCE + 3 * (len(old) + len(new))  # Each source leaves part of a page to be sorted again.
-        waiting = NO_ENTRIES
-        for group in batched(queue, at_once):
+        for group, following in pairwise(chain(batched(queue, at_once), [[]])):
             stored = self._take_out([page for _, page in group if isinstance(page, int)]).without(without)
-            waiting = Entries.join(
-                [waiting, stored, *(page for _, page in group if isinstance(page, Entries))]
-            ).sorted()
-            if len(group) == at_once:
-                ready = int(waiting.keys.searchsorted(np.uint64(group[-1][0]), "right")) // PAGE_SIZE * PAGE_SIZE
-                yield waiting.take(slice(ready))
-                waiting = waiting.take(slice(ready, None))
-        yield waiting
+            fresh = [page for _, page in group if isinstance(page, Entries)]
+            yield _Group([stored, *fresh], following[0][0] if following else None)
 
     def _stored_pages(self, segments: list[int]) -> Iterator[_QueuedPage]:
         query = f"""SELECT lag(last, 1, 0) OVER (PARTITION BY run ORDER BY id) AS bound, id

@@ -25,7 +25,7 @@ Seqs = NDArray[np.uint32]
 OPENING_WORDS = 7
 _OPENING, _STRADDLE = 1 << 32, 2 << 32
 _LONGEST = 15  # An opening has four bits for the length.
-_FEW_DESCENTS = 50
+_FEW_DESCENTS = 8
 _FREE_BITS = {1: 0xFFFFFFFF, 2: 0xFFF, 3: 0}
 
 
@@ -45,8 +45,10 @@ class Entries(NamedTuple):
         descents = np.count_nonzero(self.keys[1:] < self.keys[:-1])
         if not descents:
             return self
-        # NumPy's stable sort merges stretches that are already in order, and is the quicker while those are few.
-        return self.take(np.argsort(self.keys, kind="stable" if descents < _FEW_DESCENTS else "quicksort"))
+        if descents < _FEW_DESCENTS:  # NumPy's stable sort merges the stretches that are already in order.
+            return self.take(np.argsort(self.keys, kind="stable"))
+        # It sorts 16-bit numbers by radix, and four passes of that are quicker than comparing whole keys.
+        return self.take(np.lexsort(self.keys.astype("<u8", copy=False).view("<u2").reshape(-1, 4).T))
 
     def without(self, seqs: Seqs) -> "Entries":
         """Leave out the entries of these messages, given in order."""

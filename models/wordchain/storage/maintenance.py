@@ -9,7 +9,7 @@ from wordchain.bulk.batching import in_batches, in_shifts
 from wordchain.storage import schema
 from wordchain.storage.keys import Entries, entries_of
 from wordchain.storage.pages import DamagedIndex
-from wordchain.storage.store import Store
+from wordchain.storage.store import Rows, Store
 from wordchain.storage.write_lock import write_lock
 
 _COMPACT_AFTER = 500  # Forgotten messages, and at least a quarter as many as remain.
@@ -75,8 +75,8 @@ def rebuild(store: Store) -> None:
         store.index.clear()
         store.db.execute("DELETE FROM authors")
         store.set_metadata("messages", 0)
-        for parts in in_shifts(store.tally(seqs, texts, authors, +1) for seqs, texts, authors in _rows(store)):
-            store.index.add(parts, merge_limit=0)
+        for parts in in_shifts(Rows(seqs, texts, authors, store.tokeniser) for seqs, texts, authors in _rows(store)):
+            store.index_rows(parts, merge_limit=0)
         merge_runs(store)
 
 

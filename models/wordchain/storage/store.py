@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from wordchain.bulk.batching import HANDFUL, batched, gathered
+from wordchain.bulk.batching import HANDFUL, batched, gathered, pipelined
 from wordchain.bulk.columns import Columns
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
@@ -29,6 +30,7 @@ NO_AUTHOR = ""
 MAX_ID = (1 << 63) - 1
 
 _STRETCH = 250_000  # Of seqs, to be listed at once.
+_HELD = 4_000_000  # Index entries that are held before they are written: 48 MB.
 _MESSAGE = "text, author, id, sent, thread, edited, cut"
 _STUB = "id, thread, edited, batch IS NOT NULL"
 _ADD_TO_AUTHOR = """ON CONFLICT (author) DO UPDATE
@@ -42,6 +44,15 @@ class Stub(NamedTuple):
     thread: int | None
     edited: int
     is_imported: bool
+
+
+class Rows(NamedTuple):
+    """What the index and the totals are made from: some stored messages that have text."""
+
+    seqs: Sequence[int]
+    texts: Sequence[str]
+    authors: Sequence[Author | None]
+    tokeniser: Tokeniser
 
 
 class Store:
@@ -256,10 +267,10 @@ class Store:
         It stops after the part that fills a run of the index, so very many parts must be given `in_shifts`.
         """
         before = len(self)
-        self.index.add(filter(None, (self._insert(part, batch) for part in parts)), merge_limit)
+        self.index_rows(filter(None, (self._insert(part, batch) for part in parts)), merge_limit)
         return len(self) - before
 
-    def _insert(self, messages: Columns, batch: int | None) -> Entries | None:
+    def _insert(self, messages: Columns, batch: int | None) -> Rows | None:
         if not (fresh := self._unseen(messages)):
             return None
         first, now = self.last_seq() + 1, int(time.time())  # SQLite numbers the rows on from the last.
@@ -267,7 +278,26 @@ class Store:
         columns["sent"] = [int(sent) if sent else now for sent in fresh.sent]
         insert_columns(self.db, "messages", columns, varying=("text", "sent", "cut"))
         seqs, said = list(compress(count(first), fresh.text)), fresh.where(fresh.text)
-        return self.tally(seqs, said.text, said.author, +1) if said else None
+        return Rows(seqs, said.text, said.author, self.tokeniser) if said else None
+
+    def index_rows(self, batches: Iterable[Rows], merge_limit: int) -> None:
+        """Add rows to the index and the totals. It takes no more batches once it holds all that memory allows."""
+        new: list[Entries] = []
+
+        def until_full() -> Iterator[Rows]:
+            for rows in batches:
+                yield rows
+                if sum(len(entries.keys) for entries in new) >= _HELD:
+                    return
+
+        def indexed(rows: Rows) -> tuple[Rows, Entries, NDArray[np.intp]]:
+            entries, sizes = entries_of(rows.texts, rows.seqs, rows.tokeniser)
+            return rows, entries.sorted(), sizes
+
+        for rows, entries, sizes in pipelined(indexed, until_full()):
+            self._tally(rows.authors, sizes, +1)
+            new.append(entries)
+        self.index.add(new, merge_limit)
 
     def revise(self, messages: Columns, *, may_mend: bool = False) -> None:
         """Replace stored messages with later versions. With `may_mend`, another text of the same age will do too.
@@ -300,16 +330,14 @@ class Store:
             seen.add(id)
         return messages.where(is_fresh)
 
-    def tally(self, seqs: Sequence[int], texts: Sequence[str], authors: Sequence[Author | None], sign: int) -> Entries:
-        """Add these messages to the totals, or take them away. Returns their index entries."""
-        entries, sizes = entries_of(texts, seqs, self.tokeniser)
+    def _tally(self, authors: Sequence[Author | None], sizes: NDArray[np.intp], sign: int) -> None:
+        """Add messages to the totals or take them away, given the author and the number of tokens of each."""
         numbers = dict(zip(dict.fromkeys(authors), count()))
         whose = np.fromiter(map(numbers.__getitem__, authors), np.intp, len(authors))
         messages, tokens = [(sign * np.bincount(whose, weights)).astype(int).tolist() for weights in (None, sizes)]
         names = [NO_AUTHOR if author is None else author for author in numbers]
         insert(self.db, "authors", zip(names, messages, tokens, strict=True), _ADD_TO_AUTHOR)
-        self._add_to_metadata("messages", sign * len(seqs))
-        return entries
+        self._add_to_metadata("messages", sign * len(authors))
 
     # Forgetting
 
@@ -329,7 +357,8 @@ class Store:
         handfuls = (self._blank(listed(some), keep_ids) for some in batched(map(int, seqs), HANDFUL))
         for rows in gathered(handfuls, lambda row: len(row[1])):
             numbers, texts, authors = zip(*rows, strict=True)
-            entries = self.tally(numbers, texts, authors, -1)
+            entries, sizes = entries_of(texts, numbers, self.tokeniser)
+            self._tally(authors, sizes, -1)
             if are_few:
                 self.index.remove(entries)
         if not are_few:
