@@ -1,14 +1,46 @@
 """The command line. Results go to standard output; progress and errors go to standard error."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
 
 import click
 
-from markovcord.cli import bot, data, learning, options, query, terminal
+from markovcord.cli import options
 from markovcord.cli.console import warn
 from markovcord.exits import Exit, Failure
 from wordchain.errors import WordchainError
+
+_MODULES = {
+    "run": "bot",
+    "chat": "terminal",
+    "learn": "learning",
+    **dict.fromkeys(["say", "poem", "next", "odds", "who", "graph"], "query"),
+    "evaluate": "learning",
+    **dict.fromkeys(["stats", "export", "forget", "backup", "check"], "data"),
+    **dict.fromkeys(["doctor", "health"], "bot"),
+}
+"""Where each command's function is, in the order of the help."""
+
+
+@cache
+def _command(name: str) -> click.Command:
+    module = vars(import_module(f"{__name__}.{_MODULES[name]}"))
+    return options.as_command(module.get(name) or module[f"{name}_"])
+
+
+class _Commands(Mapping[str, click.Command]):
+    """Imports a command's module only when that command is wanted, so that the program starts sooner."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        return _command(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
 
 
 class _InOrder(click.Group):
@@ -16,21 +48,16 @@ class _InOrder(click.Group):
         return list(self.commands)
 
 
-@click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(
+    cls=_InOrder,
+    commands=_Commands(),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
 @options.config
 @options.data_dir
 @click.version_option(package_name="markovcord", message="%(version)s")
 def app(**_: object) -> None:
     """A Discord bot that learns word chains, and the tools for its models."""
-
-
-_COMMANDS: list[Callable[..., Awaitable[None]]] = [
-    *(bot.run, terminal.chat, learning.learn),
-    *(query.say, query.poem, query.next_, query.odds, query.who, query.graph, learning.evaluate),
-    *(data.stats, data.export, data.forget, data.backup, data.check, bot.doctor, bot.health),
-]
-for work in _COMMANDS:
-    app.add_command(options.as_command(work))
 
 
 def run_command(arguments: list[str]) -> None:
