@@ -1,4 +1,5 @@
-from itertools import pairwise
+from itertools import pairwise, product
+from string import punctuation
 
 import pytest
 from hypothesis import given, settings
@@ -79,8 +80,15 @@ def test_hashing_in_bulk_agrees_with_the_tokeniser(raw, padding):
     assert_hashed_as_tokenised([text for text, _ in map(clean, raw) if text] + ["a"] * padding)
 
 
+def test_every_short_chunk_of_punctuation_is_hashed_in_bulk_as_it_is_alone():
+    assert_hashed_as_tokenised(list(map("".join, product(["a", "D", "3", "я", *punctuation], repeat=3))))
+    assert_hashed_as_tokenised(list(map("".join, product("o1.,:;'-/)", repeat=5))))
+
+
 def test_every_two_byte_character_is_hashed_in_bulk_as_it_is_alone():
-    assert_hashed_as_tokenised([clean(f"{c} a{c} {c}{c}'{c}, Я{c}е")[0] for c in map(chr, range(0x80, 0x900))])
+    assert_hashed_as_tokenised(
+        [clean(f"{c} a{c} {c}{c}'{c}, Я{c}е ({c}) -{c}..{c}")[0] for c in map(chr, range(0x80, 0x900))]
+    )
 
 
 def assert_hashed_as_tokenised(texts):
@@ -153,7 +161,13 @@ EDGY += ["token  =  1", "secret  is  4u", r"a\.gg", "a*.*io", r"a:\/\/b", "sk-" 
 @settings(seeded, max_examples=60)
 @given(st.lists(messy | st.sampled_from(EDGY), max_size=20))
 def test_cleaning_in_bulk_agrees(some):
-    texts = [*some, *["plain words"] * 100, *some]
+    texts = [*some, *["plain words", "||cut|| away"] * 50, *some]
+    assert list(zip(*clean_all(texts), strict=True)) == list(map(clean, texts))
+
+
+@pytest.mark.parametrize("depth", range(9, 14))
+def test_cleaning_in_bulk_gives_up_after_as_many_passes(depth):
+    texts = ["kept " + "[" * depth + "](a://)" * depth, "a ||b|| > c", "||a|| > b", "plain"] * 40
     assert list(zip(*clean_all(texts), strict=True)) == list(map(clean, texts))
 
 

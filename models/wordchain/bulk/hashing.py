@@ -1,8 +1,8 @@
 """Many texts as one array of numbers, a number for each token, with one 0 before, between and after the texts."""
 
-import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -13,13 +13,9 @@ from wordchain.bulk.prefilter import BREAK, in_a_row
 from wordchain.text.tokens import EVENTS, HASH_PRIME, TEXT, Memo, Tokeniser, fold, hash_of, scattered
 
 _WORTH_ARRAYS = 30  # Texts.
-_TRAILING_MARKS = ",:.?!;)"
 _LONGEST_PLAIN = 40  # Bytes.
-_ODD = b"\xff"  # Stands for any byte that a plain word cannot hold. UTF-8 never has it.
-_FOLDED_ASCII = re.sub(rb"[^a-z0-9'./-]", _ODD, bytes(range(256)).lower())
+_NO_LETTER = 0xFFFF
 _FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)  # Masks, by how many they keep.
-_IS_MARK = np.array([chr(byte) in _TRAILING_MARKS + BREAK for byte in range(256)])
-_MARK_HASHES = np.array([hash_of(chr(byte)) if chr(byte) in _TRAILING_MARKS else 0 for byte in range(256)], np.uint32)
 
 
 class Encoder:
@@ -46,54 +42,106 @@ def hashes_of(texts: Sequence[str], tokeniser: Tokeniser) -> NDArray[np.uint32]:
     """`hash_of` each token of these cleaned texts."""
     if tokeniser is EVENTS or len(texts) < _WORTH_ARRAYS:
         return _HASHERS[tokeniser].encode(texts)
-    return _hash_chunks(in_a_row(texts))
+    return _hash_tokens(in_a_row(texts))
 
 
-def _hash_chunks(data: bytes) -> NDArray[np.uint32]:
-    """Nine chunks in ten are *plain*: a word such as "cat" or "can't", a mark, or the one and then the other.
+class _Kind(IntEnum):
+    """What a byte is to the tokeniser."""
 
-    Those are hashed where they lie. The *odd* ones go through the tokeniser. BREAK is a mark whose hash is EDGE's.
-    """
-    raw = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(raw == ord(" "))
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    last_bytes = raw.take(ends - 1)
-    has_mark = _IS_MARK.take(last_bytes)
-    word_sizes = ends - starts - has_mark
-    residues, is_odd = _residues(_folded(data), starts, word_sizes)
+    SPACE = 0
+    WORD = 1  # A run of these is a token.
+    STOP = 2  # So is a run of these: "?!", "..."
+    MARK = 3  # A token by itself. BREAK is one, with EDGE's hash.
+    ODD = 4  # Only the tokeniser can tell.
+    DEPENDS = 5  # On its neighbours.
 
-    odd = np.flatnonzero(is_odd)
+
+def _kind_of(character: str) -> _Kind:
+    if character.isascii() and character.isalnum():
+        return _Kind.WORD
+    kinds = {" ": _Kind.SPACE, "!?": _Kind.STOP, f'"()[]{{}}&|{BREAK}': _Kind.MARK, "'./-@#$,:;": _Kind.DEPENDS}
+    return next((kind for characters, kind in kinds.items() if character in characters), _Kind.ODD)
+
+
+def _kind_between(before: _Kind, character: str, after: _Kind) -> _Kind:
+    is_inside_word = before is after is _Kind.WORD
+    starts_word = before is _Kind.SPACE and after is _Kind.WORD
+    if (is_inside_word and character in "'./-") or (starts_word and character in "/-@#$"):
+        return _Kind.WORD
+    if character == ".":
+        return _Kind.STOP
+    if character == "'" or (character == "," and not is_inside_word) or (character in ":;" and after is _Kind.SPACE):
+        return _Kind.MARK
+    return _Kind.ODD  # It may be part of an emoticon, an arrow or a number.
+
+
+@cache
+def _kind_tables() -> tuple[bytes, NDArray[np.uint8]]:
+    """`_kind_of` by byte, and `_kind_between` by its three arguments."""
+    alone = bytes(_kind_of(chr(byte)) for byte in range(256))
+    between = np.zeros((len(_Kind), 256, len(_Kind)), np.uint8)
+    for byte in np.flatnonzero(np.frombuffer(alone, np.uint8) == _Kind.DEPENDS):
+        between[:, byte] = [[_kind_between(before, chr(byte), after) for after in _Kind] for before in _Kind]
+    return alone, between
+
+
+def _hash_tokens(data: bytes) -> NDArray[np.uint32]:
+    """Words and everyday punctuation are hashed where they lie. A chunk with anything else goes to the tokeniser."""
+    folded, kinds = _classified(data)
+    is_boundary = np.ones(len(kinds) + 1, bool)
+    is_boundary[1:-1] = (kinds[1:] != kinds[:-1]) | (kinds[1:] == _Kind.MARK.value)
+    is_token = kinds != _Kind.SPACE.value
+    starts = np.flatnonzero(is_boundary[:-1] & is_token)
+    sizes = np.flatnonzero(is_boundary[1:] & is_token) + 1 - starts
+    token_kinds = kinds.take(starts)
+
+    residues = _residues(folded, starts, np.minimum(sizes, _LONGEST_PLAIN))
+    hashes = scattered(residues).astype(np.uint32) | (token_kinds == _Kind.WORD.value)
+    hashes *= folded.take(starts) != ord(BREAK)
+    is_odd = (token_kinds == _Kind.ODD.value) | (sizes > _LONGEST_PLAIN)
+    return _with_odd_chunks_tokenised(data, hashes, starts, is_odd, ~is_token.take(starts - 1))
+
+
+def _with_odd_chunks_tokenised(
+    data: bytes,
+    hashes: NDArray[np.uint32],
+    starts: NDArray[np.intp],
+    is_odd: NDArray[np.bool_],
+    starts_chunk: NDArray[np.bool_],
+) -> NDArray[np.uint32]:
+    """Replace all the hashes of each chunk that has an odd token. The arrays have an item for each token."""
+    chunks = starts_chunk.cumsum()
+    is_odd_chunk = np.zeros(chunks[-1] + 1, bool)
+    is_odd_chunk[chunks[is_odd]] = True
+    replaced = np.flatnonzero(is_odd_chunk.take(chunks))
+    firsts = replaced[starts_chunk[replaced]]
     packed = _HASHERS[TEXT].packed
-    tokenised = [
-        packed(data[at:end].decode()) for at, end in zip(starts[odd].tolist(), ends[odd].tolist(), strict=True)
-    ]
-
-    token_counts = (word_sizes > 0).astype(np.intp) + has_mark
-    token_counts[odd] = np.fromiter(map(len, tokenised), np.intp, len(odd)) // 4
-    hashes: NDArray[np.uint32] = np.repeat(scattered(residues).astype(np.uint32) | 1, token_counts)
-    marked = np.flatnonzero(has_mark)
-    hashes[token_counts.cumsum()[marked] - 1] = _MARK_HASHES[last_bytes[marked]]
-    hashes[np.repeat(is_odd, token_counts)] = np.frombuffer(b"".join(tokenised), np.uint32)
-    return hashes
+    tokenised = [packed(data[at : data.index(b" ", at)].decode()) for at in starts[firsts].tolist()]
+    counts = np.fromiter(map(len, tokenised), np.intp, len(tokenised)) // 4
+    places = np.repeat(firsts - replaced.searchsorted(firsts), counts)
+    return np.insert(np.delete(hashes, replaced), places, np.frombuffer(b"".join(tokenised), np.uint32))
 
 
-def _folded(data: bytes) -> NDArray[np.uint8]:
-    """The bytes of plain words in lower case, with _ODD for all others, and padded with it."""
-    folded = np.frombuffer(bytearray(data.translate(_FOLDED_ASCII) + _ODD * 8), np.uint8)
+def _classified(data: bytes) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The bytes with their words folded and some padding at the end, and the kind of each."""
+    alone, between = _kind_tables()
+    raw = np.frombuffer(data, np.uint8)
+    folded = np.frombuffer(bytearray(data.lower() + bytes(8)), np.uint8)
+    kinds = np.frombuffer(bytearray(data.translate(alone)), np.uint8)
     if not data.isascii():
-        leads = np.flatnonzero(np.frombuffer(data, np.uint8) >> 5 == 0b110)
-        _windows(folded, "<u2")[leads] = _folded_pairs().take(_windows(data, "<u2")[leads])
-    # An apostrophe, a hyphen, a dot or a slash is plain only between two letters or digits.
-    joints = np.flatnonzero(folded < ord("0"))
-    sides = folded[np.stack([joints - 1, joints + 1])]
-    folded[joints[((sides < ord("0")) | (sides == ord(_ODD))).any(axis=0)]] = ord(_ODD)
-    return folded
+        leads = np.flatnonzero(raw >> 5 == 0b110)
+        letters = _folded_pairs().take(_windows(data, "<u2")[leads])
+        _windows(folded, "<u2")[leads] = letters
+        _windows(kinds, "<u2")[leads[letters != _NO_LETTER]] = _Kind.WORD.value * 0x0101
+    depending = np.flatnonzero(kinds == _Kind.DEPENDS.value)
+    kinds[depending] = between[kinds[depending - 1], raw[depending], kinds[depending + 1]]
+    return folded, kinds
 
 
 @cache
 def _folded_pairs() -> NDArray[np.uint16]:
     """`fold` for the letters that take two bytes before and after: accented Latin, Greek, Cyrillic, Arabic and more."""
-    table = np.full(1 << 16, int.from_bytes(_ODD * 2), np.uint16)
+    table = np.full(1 << 16, _NO_LETTER, np.uint16)
     for letter in filter(str.isalpha, map(chr, range(0x80, 0x800))):
         if len(key := fold(letter)) == 1 and len(key.encode()) == 2:
             table[int.from_bytes(letter.encode(), "little")] = int.from_bytes(key.encode(), "little")
@@ -105,15 +153,11 @@ def _windows(data: Any, number_type: str) -> NDArray[Any]:
     return np.ndarray(len(data) - np.dtype(number_type).itemsize + 1, number_type, data, strides=(1,))
 
 
-def _residues(
-    folded: NDArray[np.uint8], starts: NDArray[np.intp], sizes: NDArray[np.intp]
-) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
-    """Each word's bytes as a number modulo the prime, and whether the word is odd. It takes eight bytes at a time."""
-    first = _windows(folded, "<u8")[starts] & _FIRST_BYTES.take(sizes, mode="clip")
-    has_odd_byte = (~first - 0x0101010101010101) & first & 0x8080808080808080 != 0
-    is_odd, residues = has_odd_byte | (sizes > _LONGEST_PLAIN), first % HASH_PRIME
-    longer = np.flatnonzero((sizes > 8) & ~is_odd)
-    if len(longer):
-        rest, is_odd[longer] = _residues(folded, starts[longer] + 8, sizes[longer] - 8)
+def _residues(folded: NDArray[np.uint8], starts: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """Each token's bytes as a number modulo the prime. It takes eight bytes at a time."""
+    first_bytes: NDArray[np.uint64] = _windows(folded, "<u8")[starts] & _FIRST_BYTES.take(sizes, mode="clip")
+    residues = first_bytes % HASH_PRIME
+    if len(longer := np.flatnonzero(sizes > 8)):
+        rest = _residues(folded, starts[longer] + 8, sizes[longer] - 8)
         residues[longer] = (residues[longer] + rest * pow(256, 8, HASH_PRIME)) % HASH_PRIME
-    return residues, is_odd
+    return residues

@@ -7,7 +7,7 @@ from typing import NamedTuple
 MAX_LENGTH = 4000
 """Characters in the longest message that Discord allows."""
 
-_MAX_PASSES = 12  # Only a text that was built to waste time needs more.
+MAX_PASSES = 12  # Only a text that was built to waste time needs more.
 
 
 class Rule(NamedTuple):
@@ -108,10 +108,10 @@ LAYOUT = _LINE_MARKER, _SLASH_MENTION
 CUTS = _SPAN, _LABELLED_SECRET, _ADDRESS, _KEY
 
 
-def clean(text: str) -> tuple[str, bool]:
+def clean(text: str, passes: int = MAX_PASSES) -> tuple[str, bool]:
     """The text to store, on one line, and whether anything but spacing and layout was taken out."""
     text, was_cut = _INVISIBLE.sub("", text), False
-    for _ in range(_MAX_PASSES):  # Closing a gap can bring the two halves of something else together.
+    for _ in range(passes):  # Closing a gap can bring the two halves of something else together.
         for rule in LAYOUT:
             text = rule.apply(text)
         text = " ".join(text.split())
