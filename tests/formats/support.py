@@ -58,7 +58,7 @@ def write_zip(path: Path, files: Mapping[str, object]) -> Path:
 
 def load(path: Path, mode: Mode = "lines") -> Result:
     reading = Reading(mode)
-    return Result(list(read(path, reading)), reading.skipped)
+    return Result([Batch(origin, list(messages)) for origin, messages in read(path, reading)], reading.skipped)
 
 
 def refusal(path: Path) -> str:

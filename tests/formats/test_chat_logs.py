@@ -3,8 +3,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.formats.support import load, refusal, write
+from wordchain.errors import InputError
 from wordchain.formats import Kind, Origin
 from wordchain.message import Message
 
@@ -33,6 +36,33 @@ def test_irregular_json_lines(tmp_path: Path) -> None:
     result = load(write(tmp_path / "a.jsonl", log + " \n"))
     assert result.messages == [Message("plain"), Message("half \ufffd", "u1"), Message("42", 5)]
     assert result.skipped == {"without text": 1}
+
+
+ODD_VALUES = [None, True, 0, -1, 7, 7.0, "7", "007", " 7", "", " ", "a", "é", "٧", "1e3", "1.5e+17", 1 << 63, "9" * 20]
+ODD_VALUES += [NOON * 1000, ISO_NOON, [], {"id": 7}]
+KEYS = ["content", "Message", "author", "author_id", "id", "channel", "ts", "other", 'odd "key"']
+
+
+@settings(max_examples=250, derandomize=True, deadline=None)
+@given(st.sets(st.sampled_from(KEYS), max_size=3).map(sorted), st.data())
+def test_a_block_of_lines_is_read_as_its_records_are_one_by_one(tmp_path_factory, keys, data) -> None:
+    def outcome(name: str, content: object) -> object:
+        try:
+            result = load(write(folder / name, content))
+        except InputError as error:
+            return str(error).partition(": ")[2]
+        return dict(result.batches), result.skipped
+
+    folder, values = tmp_path_factory.mktemp("log"), st.sampled_from(ODD_VALUES) | st.sampled_from(["5", "6"])
+    fields = st.fixed_dictionaries(dict.fromkeys(keys, values), optional={"extra": values})
+    records = [{"content": "hi", **it} for it in data.draw(st.lists(fields, min_size=1, max_size=3))]
+    assert outcome("a.jsonl", lines(*records)) == outcome("a.json", records)
+
+
+def test_keys_may_change_from_block_to_block(tmp_path: Path) -> None:
+    records = [{"content": "a", "author": 1}, {"content": "b", "id": 2, "other": 0}, {"Message": "c"}]
+    result = load(write(tmp_path / "a.jsonl", "".join(lines(record) * 9000 + "\n" * 140_000 for record in records)))
+    assert result.messages == [Message("a", 1)] * 9000 + [Message("b", id=2)] * 9000 + [Message("c")] * 9000
 
 
 def test_alternating_channels_give_large_batches(tmp_path: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -20,6 +21,7 @@ from wordchain.analysis.counting import neighbours
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
 from wordchain.storage import maintenance, schema, write_lock
+from wordchain.storage.keys import Entries
 from wordchain.storage.store import Store
 from wordchain.text.tokens import TEXT, hash_of
 
@@ -118,6 +120,14 @@ def test_a_large_index_stays_exact_through_merges_and_single_deletes(store):
         chain = Chain([store])
         for pair in [("the", "end"), ("", "the"), ("end", ""), *rng.sample(sorted(pairs), 200)]:
             assert sum(len(seqs) for seqs in chain.postings(pair)[0].blocks()) == pairs[pair]
+
+
+@pytest.mark.parametrize("size", [0, 5, 3000])
+@pytest.mark.parametrize("bits", [3, 63])
+def test_entries_are_sorted_by_key_and_keep_their_order_within_one(size, bits):
+    keys = np.random.default_rng(size).integers(1 << bits, size=size, dtype=np.uint64)
+    found = Entries(keys, np.arange(size, dtype=np.uint32)).sorted()
+    assert list(zip(*found, strict=True)) == sorted(zip(keys, range(size), strict=True))
 
 
 def test_words_with_the_same_hash_stay_apart(model):

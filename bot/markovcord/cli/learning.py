@@ -199,4 +199,4 @@ async def evaluate(
 
 def _test_texts(path: Path, mode: Mode) -> Iterator[list[str]]:
     for _, messages in formats.read(path, Reading(mode)):
-        yield [message.text for message in messages]
+        yield messages.text

@@ -1,13 +1,14 @@
 """What every reader takes and gives: a `Reading`, and batches of messages that each have one origin."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import repeat
-from operator import itemgetter
-from typing import Literal, NamedTuple, cast
+from itertools import accumulate
+from typing import Literal, NamedTuple
 
+from wordchain.bulk.columns import Columns
 from wordchain.message import Author, Message
 
 BATCH_MESSAGES = 5_000
@@ -51,27 +52,23 @@ class Origin:
 
 
 class Batch(NamedTuple):
+    """What a reader gives: a list if it makes its messages one by one, and columns if it makes many at once."""
+
     origin: Origin
-    messages: list[Message]
+    messages: list[Message] | Columns
 
 
-def messages_from(*columns: Iterable[object]) -> list[Message]:
-    """Messages from columns of their first fields, in half the time that calling Message takes."""
-    defaults = [repeat(Message._field_defaults[name]) for name in Message._fields[len(columns) :]]
-    rows = zip(*columns, *defaults, strict=False)
-    return cast(list[Message], list(map(tuple.__new__, repeat(Message), rows)))
-
-
-def regroup(pieces: Iterable[Batch]) -> Iterator[Batch]:
+def regroup(pieces: Iterable[Batch]) -> Iterator[tuple[Origin, Columns]]:
     """Turn pieces of any size into full batches, even when origins alternate. Each origin keeps its order."""
     waiting: dict[Origin, _PartialBatch] = {}
     messages = characters = 0
     for origin, piece in pieces:
         batch = waiting.get(origin) or waiting.setdefault(origin, _PartialBatch())
-        messages, characters = messages - len(batch.messages), characters - batch.characters
-        for full in batch.add(piece):
-            yield Batch(origin, full)
-        messages, characters = messages + len(batch.messages), characters + batch.characters
+        messages, characters = messages - batch.size, characters - batch.characters
+        batch.add(piece)
+        while batch.size >= BATCH_MESSAGES or batch.characters >= BATCH_CHARACTERS:
+            yield origin, batch.take()
+        messages, characters = messages + batch.size, characters + batch.characters
         if max(messages / BATCH_MESSAGES, characters / BATCH_CHARACTERS) > _WAITING_BATCHES:
             yield from _unfinished(waiting)
             waiting, messages, characters = {}, 0, 0
@@ -79,23 +76,26 @@ def regroup(pieces: Iterable[Batch]) -> Iterator[Batch]:
 
 
 class _PartialBatch:
-    """A batch that is not yet full."""
+    """The messages of one origin that have not been given out yet."""
 
     def __init__(self) -> None:
-        self.messages: list[Message] = []
-        self.characters = 0
+        self.messages = Columns.of([])
+        self.size = self.characters = 0
 
-    def add(self, piece: list[Message]) -> Iterator[list[Message]]:
-        """Take the messages in, and give out the batches that they fill."""
-        at = 0
-        while taken := piece[at : at + min(BATCH_MESSAGES - len(self.messages), 250)]:
-            at += len(taken)
-            self.messages += taken
-            self.characters += sum(map(len, map(itemgetter(0), taken)))
-            if len(self.messages) == BATCH_MESSAGES or self.characters >= BATCH_CHARACTERS:
-                yield self.messages
-                self.messages, self.characters = [], 0
+    def add(self, piece: Iterable[Message]) -> None:
+        self.messages.extend(piece)
+        added = self.messages.text[self.size :]
+        self.size, self.characters = self.size + len(added), self.characters + sum(map(len, added))
+
+    def take(self) -> Columns:
+        """As many of the first messages as fill a batch."""
+        size = BATCH_MESSAGES
+        if self.characters >= BATCH_CHARACTERS:
+            size = min(size, 1 + bisect_left(list(accumulate(map(len, self.messages.text))), BATCH_CHARACTERS))
+        taken, self.messages = self.messages[:size], self.messages[size:]
+        self.size, self.characters = len(self.messages), sum(map(len, self.messages.text))
+        return taken
 
 
-def _unfinished(waiting: dict[Origin, _PartialBatch]) -> Iterator[Batch]:
-    return (Batch(origin, batch.messages) for origin, batch in waiting.items() if batch.messages)
+def _unfinished(waiting: dict[Origin, _PartialBatch]) -> Iterator[tuple[Origin, Columns]]:
+    return ((origin, batch.messages) for origin, batch in waiting.items() if batch.size)

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
+from wordchain.bulk.columns import Columns
 from wordchain.formats import limits
-from wordchain.formats.batches import EMPTY_FILES, Batch, Reading, regroup
+from wordchain.formats.batches import EMPTY_FILES, Batch, Origin, Reading, regroup
 from wordchain.formats.logs import data_package
 from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import SUFFIXES, Source, ignore_progress, unzipped
@@ -21,7 +22,9 @@ _TELEGRAM_FOLDERS = ("files", "chats")
 _WHATSAPP_ATTACHMENT = re.compile(r"[A-Z]{3}-\d{8}-WA\d{4}")
 
 
-def read(path: Path, reading: Reading, name: str = "", progress: Progress = ignore_progress) -> Iterator[Batch]:
+def read(
+    path: Path, reading: Reading, name: str = "", progress: Progress = ignore_progress
+) -> Iterator[tuple[Origin, Columns]]:
     """The messages in a file, zip or folder.
 
     `progress` is told of each further run of bytes read from disk. A fault raises InputError, which can come after

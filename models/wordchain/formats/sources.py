@@ -14,6 +14,8 @@ from pathlib import Path, PurePath
 from typing import IO
 from weakref import WeakSet
 
+import numpy as np
+
 from wordchain.formats import limits
 from wordchain.formats.problems import Problem, naming_file
 
@@ -118,7 +120,7 @@ class Source:
                 if number == 0:
                     _refuse_binary(data)
                 chunk = decoder.decode(data, final=not data).replace("\0", "")
-                line += data.count(b"\n")
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # Quicker than `count`.
                 if chunk:
                     yield chunk
         except UnicodeDecodeError as error:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wordchain.formats.batches import Batch, Kind, Origin, Reading, messages_from
+from wordchain.bulk.columns import Columns
+from wordchain.formats.batches import Batch, Kind, Origin, Reading
 from wordchain.formats.sources import Source
 from wordchain.message import EVENT_SEPARATOR
 
@@ -48,7 +49,7 @@ def read_text(source: Source, reading: Reading) -> Iterator[Batch]:
         case "plain":
             texts = (map(str.strip, lines) for lines in blocks)
     origin = Origin(Kind.EVENTS if reading.mode == "events" else Kind.TEXT)
-    return (Batch(origin, messages_from(filter(None, block))) for block in texts)
+    return (Batch(origin, Columns.of_texts(list(filter(None, block)))) for block in texts)
 
 
 def sentences(blocks: Iterable[list[str]]) -> Iterator[list[str]]:

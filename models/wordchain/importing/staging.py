@@ -8,11 +8,13 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import not_
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
 import orjson
+from msgspec import msgpack
 
 from wordchain import formats
 from wordchain.bulk.batching import in_shifts
@@ -22,7 +24,7 @@ from wordchain.errors import InputError
 from wordchain.formats import Kind, Mode, Origin
 from wordchain.importing import overlap
 from wordchain.importing.report import ALREADY_IMPORTED, ALREADY_LEARNED, Report
-from wordchain.message import Author, Message
+from wordchain.message import Author
 from wordchain.storage import import_log, maintenance
 from wordchain.storage.spill import SpillFile
 from wordchain.storage.store import Store
@@ -93,7 +95,7 @@ class StagedImport:
     def __init__(self, path: Path, options: ImportOptions, is_command: Callable[[str], object]) -> None:
         self._path, self._options, self._is_command = path, options, is_command
         self._name = (options.name or path.absolute().name).encode(errors="replace").decode()
-        self._spill: SpillFile[Columns] = SpillFile()
+        self._spill = SpillFile[Columns](msgpack.encode, lambda data: Columns(**msgpack.decode(data)))
         self.channels: dict[int, ChannelImport] = {}
         self.report = Report(options.mode)
         self.cancelled = Event()
@@ -183,9 +185,9 @@ class StagedImport:
             yield partial(learn, staged.batch, parts)
         yield partial(finish, staged.batch)
 
-    def _stage(self, origin: Origin, destination: Destination, batch: list[Message]) -> None:
+    def _stage(self, origin: Origin, destination: Destination, batch: Columns) -> None:
         tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
-        if not (messages := self._learnable(origin.kind, Columns.of(batch))):
+        if not (messages := self._learnable(origin.kind, batch)):
             return
         channel, source = destination
         staged = self.channels.setdefault(channel, ChannelImport(tokeniser))
@@ -212,7 +214,7 @@ class StagedImport:
             is_wanted = {author: self._is_wanted(author) for author in set(messages.author)}
             messages = messages.keep([is_wanted[it] for it in messages.author], skipped, "by authors who were left out")
         if kind is Kind.CHAT:
-            is_chat = [not command for command in map(self._is_command, messages.text)]
+            is_chat = list(map(not_, map(self._is_command, messages.text)))
             messages = messages.keep(is_chat, skipped, "bot commands")
         if kind is not Kind.EVENTS:
             messages.text, messages.cut = clean_all(messages.text)

@@ -6,7 +6,7 @@ and a look-up is one seek in each of a handful of segments, however many message
 
 import heapq
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, product
 from operator import itemgetter
 from typing import NamedTuple

@@ -109,14 +109,15 @@ def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) 
     hashes = hashes_of(texts, tokeniser).astype(np.uint64)
     is_edge = hashes == 0
     steps = np.diff(np.flatnonzero(is_edge))
-    owners = np.repeat(np.array(seqs, np.uint32), steps)
+    each_seq = np.array(seqs, np.uint32)
+    owners = np.repeat(each_seq, steps)
     second = hashes[1:]
     third = np.where(is_edge[1:], 0, np.roll(second, -1))
     offsets = np.flatnonzero(is_edge | (hashes & 1 == 1))
     words = hashes[offsets]
     kinds = [
         Entries(_step(hashes[:-1], second, third), owners),
-        Entries(_openings(words), np.array(seqs, np.uint32)),
+        Entries(_openings(words), each_seq),
         _straddles(words, offsets, owners),
     ]
     return Entries.join(kinds), steps - 1

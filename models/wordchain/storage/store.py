@@ -283,6 +283,8 @@ class Store:
     def index_rows(self, batches: Iterable[Rows], merge_limit: int) -> None:
         """Add rows to the index and the totals. It takes no more batches once it holds all that memory allows."""
         new: list[Entries] = []
+        authors: list[Author | None] = []
+        sizes: list[NDArray[np.intp]] = []
 
         def until_full() -> Iterator[Rows]:
             for rows in batches:
@@ -294,9 +296,12 @@ class Store:
             entries, sizes = entries_of(rows.texts, rows.seqs, rows.tokeniser)
             return rows, entries.sorted(), sizes
 
-        for rows, entries, sizes in pipelined(indexed, until_full()):
-            self._tally(rows.authors, sizes, +1)
+        for rows, entries, its_sizes in pipelined(indexed, until_full()):
             new.append(entries)
+            authors += rows.authors
+            sizes.append(its_sizes)
+        if new:
+            self._tally(authors, np.concatenate(sizes), +1)
         self.index.add(new, merge_limit)
 
     def revise(self, messages: Columns, *, may_mend: bool = False) -> None:
@@ -304,7 +309,7 @@ class Store:
 
         An imported message stays part of its import.
         """
-        versions = sorted(map(Message._make, messages.rows()), key=lambda message: message.edited)
+        versions = sorted(messages, key=lambda message: message.edited)
         latest = {message.id: message for message in versions}
         query = f"SELECT id, seq, text, edited, batch, thread FROM messages WHERE id {IN_LIST} AND text IS NOT NULL"
         stale = []
@@ -321,7 +326,7 @@ class Store:
     def _unseen(self, messages: Columns) -> Columns:
         if not (ids := set(messages.id) - {None}):
             return messages
-        seen: set[int | None] = set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
+        seen = self._stored_among(cast(set[int], ids))
         if not seen and len(ids) == len(messages):
             return messages
         is_fresh = []
@@ -329,6 +334,12 @@ class Store:
             is_fresh.append(id is None or id not in seen)
             seen.add(id)
         return messages.where(is_fresh)
+
+    def _stored_among(self, ids: set[int]) -> set[int | None]:
+        """History comes in order, so one look at the range of the ids usually shows that all are new."""
+        if not self._column("SELECT 1 FROM messages WHERE id BETWEEN ? AND ? LIMIT 1", min(ids), max(ids)):
+            return set()
+        return set(self._column(f"SELECT id FROM messages WHERE id {IN_LIST}", listed(ids)))
 
     def _tally(self, authors: Sequence[Author | None], sizes: NDArray[np.intp], sign: int) -> None:
         """Add messages to the totals or take them away, given the author and the number of tokens of each."""

@@ -55,14 +55,13 @@ def read(source: Source, reading: Reading) -> Iterator[Batch]:
             batch = records.from_record(record, reading, origin)
         except Problem as problem:
             raise problem.at(f"line {line:,}") from None
-        if not batch.messages:
-            continue
-        if is_direct:
-            reading.skipped[DIRECT_MESSAGES] += 1
-        elif _SYSTEM_MESSAGE.fullmatch(batch.messages[0].text):
-            reading.skipped[SYSTEM_MESSAGES] += 1
-        else:
-            yield batch
+        for message in batch.messages:
+            if is_direct:
+                reading.skipped[DIRECT_MESSAGES] += 1
+            elif _SYSTEM_MESSAGE.fullmatch(message.text):
+                reading.skipped[SYSTEM_MESSAGES] += 1
+            else:
+                yield batch
 
 
 def _rows(source: Source) -> Iterator[tuple[int, dict[str, str]]]:

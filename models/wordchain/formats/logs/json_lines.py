@@ -1,24 +1,28 @@
 """JSON Lines. A block of regular lines is converted a column at a time; any other block, a line at a time."""
 
 import json
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import repeat
-from operator import itemgetter
-from typing import Any
+from itertools import compress
+from operator import attrgetter
+from typing import Annotated, Any
 
-import orjson
+import msgspec
 
-from wordchain.formats.batches import WITHOUT_TEXT, Batch, Kind, Origin, Reading, messages_from
+from wordchain.bulk.columns import Columns
+from wordchain.formats.batches import WITHOUT_TEXT, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import TOO_DEEP
 from wordchain.formats.logs import fields, records, times
 from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
-from wordchain.message import Message
 
-_ID = re.compile(r"[0-9]{1,19}")
+_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_IDS = list[Annotated[int, msgspec.Meta(gt=0, le=(1 << 63) - 1)] | None]
+_SECONDS = list[Annotated[int, msgspec.Meta(gt=0, lt=times.MAX_SECONDS)]]
+_NAME = str | int | None
+_TYPES = {"content": str, "author": _NAME, "name": str | None, "channel": _NAME, "id": Any, "ts": Any}
+"""Of the fields of a regular line."""
 
 
 def read(source: Source, reading: Reading) -> Iterator[Batch]:
@@ -26,7 +30,7 @@ def read(source: Source, reading: Reading) -> Iterator[Batch]:
     for first, lines in source.line_blocks():
         try:
             pieces = converter.convert(lines, reading)
-        except (orjson.JSONDecodeError, Problem, TypeError, LookupError):
+        except (msgspec.DecodeError, ValueError, RecursionError, Problem):
             pieces = list(_line_by_line(first, lines, reading))
         yield from pieces
 
@@ -49,45 +53,67 @@ class _BlockConverter:
     """The fast path. It raises on anything irregular, before counting anything as skipped."""
 
     def __init__(self) -> None:
-        self._name = lru_cache(maxsize=20_000, typed=True)(fields.name)
+        self._name = lru_cache(maxsize=20_000)(fields.name)
+        self._keys: frozenset[str] = frozenset(["content"])  # Those of the last block, which the next likely shares.
 
     def convert(self, lines: list[str], reading: Reading) -> list[Batch]:
-        rows = list(map(orjson.loads, filter(None, lines)))
-        layout = records.layout(tuple(sorted(map(str, set().union(*rows)))))
-        column: dict[str, list[Any]] = {field: list(map(itemgetter(key), rows)) for field, key in layout.items()}
-        texts = column["content"]
-        has_text = list(map(str.strip, texts))
-        messages = messages_from(
-            texts,
-            map(self._name, column.get("author", repeat(None))),
-            _ids(column["id"]) if "id" in column else repeat(None),
-            _times(column["ts"]) if "ts" in column else repeat(None),
-        )
-        channels = column.get("channel") or [None] * len(rows)
-        by_channel: dict[int | str | None, list[Message]] = defaultdict(list)
-        if channels.count(channels[0]) == len(rows) and all(has_text):
-            by_channel[self._name(channels[0])] = messages
+        column = self._decode(list(filter(None, lines)))
+        if not column["content"]:
+            return []
+        messages = Columns.of_texts(column["content"])
+        if "author" in column:
+            messages.author = list(map(self._name, column["author"]))
+        if "id" in column:
+            messages.id = _ids(column["id"])
+        if "ts" in column:
+            messages.sent = _times(column["ts"])
+        channels = column.get("channel") or [None]
+        has_text = list(map(str.strip, messages.text))
+        if channels.count(channels[0]) == len(channels):
+            by_channel = {self._name(channels[0]): messages.where(has_text)}
         else:
-            for channel, message, wanted in zip(map(self._name, channels), messages, has_text, strict=True):
-                if wanted:
-                    by_channel[channel].append(message)
+            by_channel = messages.where(has_text).grouped(map(self._name, compress(channels, has_text)))
         if "name" in column:
-            names = dict(zip(column["author"], column["name"], strict=True))
-            reading.names |= {id: [str(name)] for author, name in names.items() if (id := self._name(author)) and name}
+            names = dict(zip(messages.author, column["name"], strict=True))
+            reading.names |= {id: [name] for id, name in names.items() if id and name}
         if empty := has_text.count(""):
             reading.skipped[WITHOUT_TEXT] += empty
         return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items()]
 
-
-def _ids(values: list[Any]) -> Iterable[int | None]:
-    if set(map(type, values)) == {str} and all(map(_ID.fullmatch, values)):
-        values = list(map(int, values))
-    return values if _are_whole(values, 1 << 63) else map(fields.snowflake, values)
-
-
-def _are_whole(values: list[Any], limit: int) -> bool:
-    return set(map(type, values)) == {int} and min(values) > 0 and max(values) < limit
+    def _decode(self, lines: list[str]) -> dict[str, list[Any]]:
+        """The values of each field that the lines have."""
+        try:
+            return _columns(lines, self._keys)
+        except msgspec.ValidationError:
+            self._keys = frozenset().union(*map(_OBJECT.decode, lines))
+            return _columns(lines, self._keys)
 
 
-def _times(values: list[Any]) -> Iterable[int | None]:
-    return values if _are_whole(values, times.MAX_SECONDS) else map(times.seconds, values)
+def _columns(lines: list[str], keys: frozenset[str]) -> dict[str, list[Any]]:
+    decoder, present = _decoder(keys)
+    rows = list(map(decoder.decode, lines))
+    return {field: list(map(attrgetter(field), rows)) for field in present}
+
+
+@lru_cache(maxsize=16)
+def _decoder(keys: frozenset[str]) -> tuple[msgspec.json.Decoder[Any], list[str]]:
+    """A decoder that requires the keys that we use and allows only the others given, and the fields that it fills."""
+    layout = {"content": "content", **records.layout(tuple(sorted(keys)))}
+    unused = {f"unused{number}": key for number, key in enumerate(keys.difference(layout.values()))}
+    attributes: list[Any] = [(field, _TYPES[field]) for field in layout]
+    attributes += [(name, msgspec.Raw, None) for name in unused]
+    line = msgspec.defstruct("Line", attributes, rename=layout | unused, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(line), list(layout)
+
+
+def _ids(values: list[Any]) -> list[int | None]:
+    with suppress(TypeError, msgspec.ValidationError):
+        are_digits = isinstance(values[0], str) and "".join(values).encode().isdigit()
+        return msgspec.convert(values, _IDS, strict=not are_digits)
+    return list(map(fields.snowflake, values))
+
+
+def _times(values: list[Any]) -> list[Any]:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(values, _SECONDS)
+    return list(map(times.seconds, values))

@@ -7,7 +7,8 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from wordchain.bulk.batching import batched
-from wordchain.formats.batches import Batch, Kind, Origin, Reading, messages_from
+from wordchain.bulk.columns import Columns
+from wordchain.formats.batches import Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import JsonStream, TooLarge
 from wordchain.formats.logs import fields
 from wordchain.formats.problems import Problem
@@ -43,7 +44,7 @@ def read_model(source: Source, origin: Origin) -> Iterator[Batch]:
 
     if state_size == 2:
         for block in walks(chain(first_rows, rows), source.meter):
-            yield Batch(origin, messages_from(map(text, block)))
+            yield Batch(origin, Columns.of_texts(list(map(text, block))))
     else:
         origin = origin if origin.kind is Kind.EVENTS else Origin(Kind.TEXT)
         for words in _sentences(source, state_size):
