@@ -5,19 +5,22 @@ import gzip
 import json
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 import markovify
 import pytest
 
 from markovcord.commands import transfer
 from markovcord.plugin.context import DiscordContext
-from markovcord.service import exporting
+from markovcord.service import exporting, heavy_work
 from markovcord.service.heavy_work import LARGE_AT_ONCE, HeavyWork
 from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
+from wordchain import formats
 from wordchain.importing import StagedImport
 from wordchain.storage import import_log
+from wordchain.storage.store import Store
 
 
 def files_of(posts):
@@ -279,6 +282,75 @@ async def test_large_jobs_are_few_at_once_and_small_ones_pass_them():
     assert running == [*range(LARGE_AT_ONCE), 99]
     release.set()
     await jobs
+
+
+@pytest.mark.parametrize("third", ["import", "export"])
+@pytest.mark.parametrize("others", ["reading", "writing", "exporting"])
+async def test_a_large_job_does_not_wait_for_the_end_of_other_servers(scene, fake, monkeypatch, others, third):
+    """The others' jobs have no end until it is done."""
+    is_done, running = threading.Event(), set()
+    owner, name = {
+        "reading": (formats, "read"),
+        "writing": (StagedImport, "transactions"),
+        "exporting": (Store, "all_texts"),
+    }[others]
+    original = getattr(owner, name)
+
+    def endless(*arguments):
+        steps = original(*arguments)
+        yield (first := next(steps))
+        if len(running) < LARGE_AT_ONCE:
+            running.add(object())
+            while not is_done.wait(0.001):
+                yield (lambda store: None) if others == "writing" else first
+        yield from steps
+
+    channels = [fake.add_channel(fake.add_guild()) for _ in range(LARGE_AT_ONCE)]
+    for channel in [scene.channel, *channels]:
+        await scene.chat(3, channel)
+    monkeypatch.setattr(heavy_work, "SLICE_SECONDS", 0.01)
+    monkeypatch.setattr(exporting, "_SMALL", 0)
+    monkeypatch.setattr(owner, name, endless)
+
+    def start(command, channel):
+        fake.send(channel, f"!chain {command}", author=OWNER_ID, files={"a.gz": gzip.compress(b"a line")})
+
+    try:
+        for channel in channels:
+            start("export" if others == "exporting" else "import", channel)
+        await until(lambda: len(running) == LARGE_AT_ONCE)
+        before = len(fake.posts)
+        start(third, scene.channel)
+        await until(lambda: fake.posts[before:])
+        assert fake.posts[before].content.startswith("Learned 1 " if third == "import" else "The word counts of 3")
+    finally:
+        is_done.set()
+    await scene.settle()
+    assert sum(post.content.startswith(("Learned", "The word")) for post in fake.posts) == LARGE_AT_ONCE + 1
+
+
+async def test_a_job_that_is_cancelled_while_it_gives_way_ends_its_thread_and_frees_its_slot(monkeypatch):
+    monkeypatch.setattr(heavy_work, "SLICE_SECONDS", 0)
+    work, started, ended = HeavyWork(), set(), set()
+
+    def spin(server):
+        started.add(server)
+        try:
+            while True:
+                work.jobs[server].pause()
+        finally:
+            ended.add(server)
+
+    async def job(server):
+        async with work.turn(server, is_large=True) as job:
+            await job.in_thread(partial(spin, server))
+
+    tasks = [asyncio.create_task(job(server)) for server in range(40)]  # More than asyncio has threads.
+    await until(lambda: len(started) == len(tasks))
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+    assert ended == started and not work.jobs and work._slots._value == LARGE_AT_ONCE
 
 
 async def test_a_log_made_after_an_edit_has_the_current_text(scene, fake):

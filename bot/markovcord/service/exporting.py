@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeVar, cast
 from markovcord.folder import channel_of
 from markovcord.service import erasure
 from markovcord.service.core import Service
+from markovcord.service.heavy_work import Job
 from markovcord.service.replay import replay_journal
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, write_export, write_export_parts
@@ -57,6 +58,7 @@ async def export_in_parts(
     with ExitStack() as files:
 
         def open_part() -> BinaryIO:
+            service.heavy_work.jobs[server].pause()
             file = files.enter_context(TemporaryFile())
             parts.append(cast(BinaryIO, getattr(file, "file", file)))  # On Windows, it is a wrapper around the file.
             return parts[-1]
@@ -79,17 +81,17 @@ async def with_texts(service: Service, server: int, names: Names, work: Callable
     """Run the work, in a thread, on the named channels that hold anything. Blocked messages are left out."""
     paths = [service.folder.store(server, channel) for channel in names]
     is_large = sum(path.stat().st_size for path in paths if path.exists()) > _SMALL
-    async with service.heavy_work.turn(server, is_large=is_large):
+    async with service.heavy_work.turn(server, is_large=is_large) as job:
         if not all([await service.writer.flush(server, channel) for channel in names]):
             raise InputError("The latest deletes and edits have yet to be saved. Try again in a moment.")
         blocklist = service.policy.blocklist(service.settings.get(server))
         channels = []
         for path, name in zip(paths, names.values(), strict=True):
-            if path.exists() and (found := await service.pool.read([path], partial(_describe, name, blocklist))):
+            if path.exists() and (found := await service.pool.read([path], partial(_describe, job, name, blocklist))):
                 channels.append(found)
         if not channels:
             raise InputError("Nothing has been learned there yet.")
-        return await asyncio.to_thread(work, channels)
+        return await job.in_thread(partial(work, channels))
 
 
 def last_erasure(service: Service, server: int, channels: Iterable[int] = ()) -> float:
@@ -137,13 +139,15 @@ async def _finish_erasures(service: Service, server: int, channels: Names) -> No
             await erasure.apply_opt_outs(service, path)
 
 
-def _describe(name: str | None, blocklist: Blocklist, stores: list[Store]) -> ExportChannel | None:
+def _describe(job: Job, name: str | None, blocklist: Blocklist, stores: list[Store]) -> ExportChannel | None:
     (store,) = stores
-    texts = partial(_texts, store.path, blocklist)
+    texts = partial(_texts, job, store.path, blocklist)
     channel = ExportChannel(channel_of(store.path), name or store.metadata("name"), store.tokeniser is EVENTS, texts)
     return channel if len(store) else None
 
 
-def _texts(path: Path, blocklist: Blocklist) -> Iterator[list[str]]:
+def _texts(job: Job, path: Path, blocklist: Blocklist) -> Iterator[list[str]]:
     with closing(Store(path)) as store:
-        yield from filter(None, map(blocklist.allowed, store.all_texts()))
+        for texts in filter(None, map(blocklist.allowed, store.all_texts())):
+            job.pause()
+            yield texts

@@ -1,6 +1,5 @@
 """Learning from files into a server's channels, under its opt-outs, erasures and blocklist."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -11,6 +10,7 @@ from markovcord.folder import channel_id
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, erase
 from markovcord.service.exporting import last_erasure
+from markovcord.service.heavy_work import Job
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.service.query import map_stores
 from markovcord.service.replay import replay_journal
@@ -18,7 +18,7 @@ from markovcord.settings import Settings
 from wordchain import formats
 from wordchain.bulk.columns import Columns
 from wordchain.errors import InputError
-from wordchain.formats import Origin
+from wordchain.formats import Kind, Origin
 from wordchain.importing import Destination, ImportOptions, Report, StagedImport
 from wordchain.storage import import_log
 from wordchain.storage.schema import reporting
@@ -36,10 +36,15 @@ async def import_file(
     """Learn a file, a zip or a folder. An InputError means that nothing of it was learned."""
     staged = StagedImport(path, options or ImportOptions(), service.policy.is_command)
     with closing(staged):
-        async with service.heavy_work.turn(server, is_large=not formats.is_small(path)):
-            await _in_thread(staged, partial(staged.read, partial(_destination, service, server, route)))
+        async with service.heavy_work.turn(server, is_large=not formats.is_small(path)) as job:
+
+            def destination(origin: Origin) -> Destination | str:
+                job.pause(holds_little=origin.kind in (Kind.CHAT, Kind.TEXT))  # A count table is held in memory.
+                return _destination(service, server, route, origin)
+
+            await _in_thread(job, partial(staged.read, destination))
             if staged.channels:
-                await _write(service, server, staged)
+                await _write(service, server, staged, job)
     return staged.report
 
 
@@ -52,16 +57,9 @@ async def imports(service: Service, server: int, channels: list[int]) -> list[im
     return list({entry.label: entry for entry in entries}.values())
 
 
-async def _in_thread(staged: StagedImport, work: Callable[[], None]) -> None:
-    """If the caller is cancelled, stop the thread and wait for it, since it uses the scratch space."""
-    running = asyncio.create_task(asyncio.to_thread(work))
-    try:
-        with reporting(Path(gettempdir())):
-            await asyncio.shield(running)
-    except asyncio.CancelledError:
-        staged.cancelled.set()
-        await asyncio.wait([running])
-        raise
+async def _in_thread(job: Job, work: Callable[[], None]) -> None:
+    with reporting(Path(gettempdir())):
+        await job.in_thread(work)
 
 
 def _destination(service: Service, server: int, route: Route, origin: Origin) -> Destination | str:
@@ -85,7 +83,7 @@ def _refuse_if_stale(service: Service, origin: Origin) -> None:
         )
 
 
-async def _write(service: Service, server: int, staged: StagedImport) -> None:
+async def _write(service: Service, server: int, staged: StagedImport, job: Job) -> None:
     from filelock import AsyncFileLock
 
     def check_stores() -> None:
@@ -104,12 +102,12 @@ async def _write(service: Service, server: int, staged: StagedImport) -> None:
     service.folder.prepare(server)
     async with AsyncFileLock(service.folder.server(server) / "import.lock", mode=0o600):
         await service.writer.flush(server)
-        await _in_thread(staged, check_stores)
+        await _in_thread(job, check_stores)
         if any(content.copied_from for content in staged.channels.values()):
             await service.update(server, record_copies)
         try:
             for channel in staged.channels:
-                await _write_channel(service, server, channel, staged)
+                await _write_channel(service, server, channel, staged, job)
         except InputError:
             await _take_back(service, server, staged)
             raise
@@ -126,7 +124,7 @@ async def _take_back(service: Service, server: int, staged: StagedImport) -> Non
             await erase(service, server, Erasure("import", staged.report.label, str(channel)))
 
 
-async def _write_channel(service: Service, server: int, channel: int, staged: StagedImport) -> None:
+async def _write_channel(service: Service, server: int, channel: int, staged: StagedImport, job: Job) -> None:
     path, content, skipped = service.folder.store(server, channel), staged.channels[channel], staged.report.skipped
 
     def admit(messages: Columns) -> Columns:
@@ -140,6 +138,7 @@ async def _write_channel(service: Service, server: int, channel: int, staged: St
         return isinstance(origin.channel, int) and service.journal.is_channel_deleted(server, origin.channel)
 
     for number, transaction in enumerate(staged.transactions(channel, admit)):
+        await job.give_way()
         if service.journal.is_channel_deleted(server, channel) or any(map(was_deleted, content.origins)):
             raise InputError("A channel was deleted while its messages were being imported.")
         for origin in content.origins:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import not_
 from pathlib import Path
-from threading import Event
 from typing import Any, NamedTuple
 
 import orjson
@@ -98,7 +97,6 @@ class StagedImport:
         self._spill = SpillFile[Columns](msgpack.encode, lambda data: Columns(**msgpack.decode(data)))
         self.channels: dict[int, ChannelImport] = {}
         self.report = Report(options.mode)
-        self.cancelled = Event()
 
     def close(self) -> None:
         self._spill.close()
@@ -107,8 +105,6 @@ class StagedImport:
         """`route` says where an origin's messages go or, as a string, why they are skipped."""
         progress = self._options.progress
         for origin, messages in formats.read(self._path, self.report, self._name, progress.read):
-            if self.cancelled.is_set():
-                return
             if isinstance(destination := route(origin), str):
                 self.report.skipped[destination] += len(messages)
             else:
