@@ -10,13 +10,14 @@ from pathlib import Path
 from statistics import fmean, median
 
 from benchmarks.corpus import Corpus
-from benchmarks.loopback import PLAYERS, ask, channel_holding, running_bot, store_of
-from benchmarks.measure import table
+from benchmarks.loopback import PLAYERS, add_servers, ask, channel_holding, running_bot, store_of
+from benchmarks.measure import peak_megabytes, table
 from benchmarks.questions import spam
 from tests.loopback import OWNER_ID, FakeDiscord, until
 from wordchain import Model
 
 _OTHER_SERVER = 200_000  # Messages.
+_LARGE_JOBS = 3  # Of each kind.
 _REPLIES, _PAUSE = 50, 0.02
 _UNANSWERED = 3  # The member keeps this many commands waiting, so the bot is never idle.
 _canaries = (f"canary{chr(97 + n)}quux" for n in count())
@@ -27,6 +28,8 @@ def report(corpus: Corpus, sizes: list[int]) -> None:
     for size in sizes:
         title = f"Another server's replies, beside a member who has {size:,} messages to ask about"
         table(title, header, asyncio.run(_rows(corpus, size)))
+        title = f"Another server's jobs of {_OTHER_SERVER:,} messages, beside imports and exports of {size:,}"
+        table(title, ["Beside", "s to export", "s to import", "peak MB"], asyncio.run(_jobs(corpus, size)))
 
 
 def _costly_commands(corpus: Corpus) -> dict[str, str]:
@@ -71,6 +74,34 @@ async def _rows(corpus: Corpus, size: int) -> list[list[object]]:
             cells = [*_cells(await reply_times(), alone), f"{await _seconds_to_erase(corpus, fake, loud):.1f}"]
             await until(lambda: any("word counts" in post.content for post in fake.posts), 600)
             return [*rows, ["An admin's `export`, once", *cells, 1]]
+
+
+async def _jobs(corpus: Corpus, size: int) -> list[list[object]]:
+    async with FakeDiscord() as fake:
+        quiet = channel_holding(corpus, fake, min(size, _OTHER_SERVER))
+        exporters = [channel_holding(corpus, fake, size) for _ in range(_LARGE_JOBS)]
+        importers = add_servers(fake, _LARGE_JOBS + 2, 1)
+        small, large = ({"log.jsonl": corpus.file(n).read_bytes()} for n in (min(size, _OTHER_SERVER), size))
+
+        async def seconds(command: str, channel: int, answer: str, files: dict[str, bytes] | None = None) -> float:
+            began, seen = time.perf_counter(), len(fake.posts)
+            where = f" <#{channel}>" if files else ""
+            fake.send(channel, f"!chain {command}{where}", author=OWNER_ID, files=files)
+            await until(lambda: any(it.channel_id == channel and answer in it.content for it in fake.posts[seen:]), 600)
+            return time.perf_counter() - began
+
+        async def times() -> list[str]:
+            exported = await seconds("export", quiet, "direct message")
+            return [f"{exported:.1f}", f"{await seconds('import', importers.pop(), 'Learned', small):.1f}"]
+
+        async with running_bot(corpus, fake) as pid:
+            rows = [["Nothing", *await times(), f"{peak_megabytes(pid):.0f}"]]
+            jobs = [seconds("export", channel, "direct message") for channel in exporters]
+            jobs += [seconds("import", importers.pop(), "Learned", large) for _ in range(_LARGE_JOBS)]
+            others = asyncio.gather(*jobs)
+            await asyncio.sleep(1)
+            cells, longest = await times(), max(await others)
+            return [*rows, [f"{len(jobs)} servers', done in {longest:.0f} s", *cells, f"{peak_megabytes(pid):.0f}"]]
 
 
 def _cells(seconds: list[float], alone: list[float]) -> list[str]:

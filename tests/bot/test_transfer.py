@@ -13,7 +13,7 @@ import pytest
 from markovcord.commands import transfer
 from markovcord.plugin.context import DiscordContext
 from markovcord.service import exporting, heavy_work
-from markovcord.service.heavy_work import LARGE_AT_ONCE, HeavyWork
+from markovcord.service.heavy_work import HeavyWork
 from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
@@ -268,7 +268,8 @@ async def test_one_servers_import_does_not_hold_up_anothers_export(lively, fake,
     assert "a line" in lively.stored()
 
 
-async def test_large_jobs_are_few_at_once_and_small_ones_pass_them():
+async def test_large_jobs_that_never_give_way_run_two_at_once_and_small_ones_pass_them(monkeypatch):
+    monkeypatch.setattr(heavy_work, "OVERRUN_SECONDS", 0)
     work, running, release = HeavyWork(), [], asyncio.Event()
 
     async def job(server, is_large):
@@ -276,10 +277,10 @@ async def test_large_jobs_are_few_at_once_and_small_ones_pass_them():
             running.append(server)
             await release.wait()
 
-    large = [0, 0, *range(1, LARGE_AT_ONCE + 1)]
-    jobs = asyncio.gather(*(job(server, True) for server in large), job(99, False))
-    await until(lambda: 99 in running)
-    assert running == [*range(LARGE_AT_ONCE), 99]
+    jobs = asyncio.gather(*(job(server, True) for server in (0, 0, 1, 2)), job(99, False))
+    for _ in range(100):
+        await asyncio.sleep(0)
+    assert sorted(running) == [0, 1, 99]
     release.set()
     await jobs
 
@@ -299,13 +300,13 @@ async def test_a_large_job_does_not_wait_for_the_end_of_other_servers(scene, fak
     def endless(*arguments):
         steps = original(*arguments)
         yield (first := next(steps))
-        if len(running) < LARGE_AT_ONCE:
+        if len(running) < len(channels):
             running.add(object())
             while not is_done.wait(0.001):
                 yield (lambda store: None) if others == "writing" else first
         yield from steps
 
-    channels = [fake.add_channel(fake.add_guild()) for _ in range(LARGE_AT_ONCE)]
+    channels = [fake.add_channel(fake.add_guild()) for _ in range(2)]
     for channel in [scene.channel, *channels]:
         await scene.chat(3, channel)
     monkeypatch.setattr(heavy_work, "SLICE_SECONDS", 0.01)
@@ -318,7 +319,7 @@ async def test_a_large_job_does_not_wait_for_the_end_of_other_servers(scene, fak
     try:
         for channel in channels:
             start("export" if others == "exporting" else "import", channel)
-        await until(lambda: len(running) == LARGE_AT_ONCE)
+        await until(lambda: len(running) == len(channels))
         before = len(fake.posts)
         start(third, scene.channel)
         await until(lambda: fake.posts[before:])
@@ -326,7 +327,7 @@ async def test_a_large_job_does_not_wait_for_the_end_of_other_servers(scene, fak
     finally:
         is_done.set()
     await scene.settle()
-    assert sum(post.content.startswith(("Learned", "The word")) for post in fake.posts) == LARGE_AT_ONCE + 1
+    assert sum(post.content.startswith(("Learned", "The word")) for post in fake.posts) == 3
 
 
 async def test_a_job_that_is_cancelled_while_it_gives_way_ends_its_thread_and_frees_its_slot(monkeypatch):
@@ -350,7 +351,7 @@ async def test_a_job_that_is_cancelled_while_it_gives_way_ends_its_thread_and_fr
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks)
-    assert ended == started and not work.jobs and work._slots._value == LARGE_AT_ONCE
+    assert ended == started and not work.jobs and not any(slot.locked() for slot in work._slots)
 
 
 async def test_a_log_made_after_an_edit_has_the_current_text(scene, fake):

@@ -10,19 +10,22 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from math import inf
 from typing import TypeVar
 
 T = TypeVar("T")
 
-LARGE_AT_ONCE = 2
-"""A large job takes up to about 90 MB during a slice, whatever its size."""
 SLICE_SECONDS = 0.5
+"""One large job runs at a time. It takes up to about 90 MB during its slice, whatever its size."""
+OVERRUN_SECONDS = 3.0
+"""A job that has found no point to give way at by then goes on beside the others. Only one may, to bound memory."""
 
 
 class Job:
-    def __init__(self, slots: asyncio.Semaphore) -> None:
-        self._slots, self._loop = slots, asyncio.get_running_loop()
-        self._slice_ends: float | None = None  # None while it has no slot.
+    def __init__(self, slot: asyncio.Lock, spare_slot: asyncio.Lock) -> None:
+        self._slot, self._spare_slot, self._loop = slot, spare_slot, asyncio.get_running_loop()
+        self._held: asyncio.Lock | None = None
+        self._slice_ends = inf
         self._is_cancelled = False
 
     async def in_thread(self, work: Callable[[], T]) -> T:
@@ -51,29 +54,37 @@ class Job:
             raise asyncio.CancelledError
 
     async def begin_slice(self) -> None:
-        await self._slots.acquire()
-        self._slice_ends = time.monotonic() + SLICE_SECONDS
+        await self._slot.acquire()
+        self._held, self._slice_ends = self._slot, time.monotonic() + SLICE_SECONDS
+        self._overrunning = asyncio.create_task(self._move_to_spare_slot())
 
     def end_slice(self) -> None:
-        if self._slice_ends is not None:
-            self._slice_ends = None
-            self._slots.release()
+        if self._held:
+            self._overrunning.cancel()
+            self._held.release()
+            self._held, self._slice_ends = None, inf
+
+    async def _move_to_spare_slot(self) -> None:
+        await asyncio.sleep(OVERRUN_SECONDS)
+        await self._spare_slot.acquire()
+        self._held = self._spare_slot
+        self._slot.release()
 
     def _is_due(self) -> bool:
-        return self._slice_ends is not None and time.monotonic() >= self._slice_ends
+        return time.monotonic() >= self._slice_ends
 
 
 class HeavyWork:
     def __init__(self) -> None:
         self.jobs: dict[int, Job] = {}  # By server.
         self._servers: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._slots = asyncio.Semaphore(LARGE_AT_ONCE)
+        self._slots = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
     async def turn(self, server: int, *, is_large: bool) -> AsyncIterator[Job]:
         """A small job needs no slot, and so never waits for another server."""
         async with self._servers[server]:
-            job = self.jobs[server] = Job(self._slots)
+            job = self.jobs[server] = Job(*self._slots)
             try:
                 if is_large:
                     await job.begin_slice()
