@@ -45,7 +45,8 @@ def _insert_values(
     """Each row is the `shared` values, which are bound only once, and then the next `width` of the others."""
     row = ",".join([*(f"?{n}" for n in range(1, len(shared) + 1)), *"?" * width])
     done = 0
-    for size in _SIZES:
+    # The longest statement takes nearly a megabyte for as long as the connection lasts, so it must be needed twice.
+    for size in _SIZES if len(values) >= 2 * _SIZES[0] * width else _SIZES[1:]:
         while (end := done + size * width) <= len(values):
             db.execute(
                 f"INSERT INTO {into} VALUES ({'),('.join([row] * size)}) {on_conflict}", shared + values[done:end]
