@@ -70,8 +70,9 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
 
 def _is_new(db: sqlite3.Connection, path: Path) -> bool:
     """Refuse any file that is not ours to touch."""
-    query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-    application, version, tables = db.execute(query).fetchone()
+    # The tables come first: once another process has made them, it has set the other two as well.
+    queries = "SELECT count(*) FROM sqlite_master", "PRAGMA application_id", "PRAGMA user_version"
+    tables, application, version = (db.execute(query).fetchone()[0] for query in queries)
     if version > FORMAT_VERSION:
         raise NewerFormat(path, version)
     if tables and application != APPLICATION_ID:
