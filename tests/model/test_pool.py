@@ -115,6 +115,30 @@ async def test_slow_writes_hold_up_no_question_and_no_other_server(tmp_path):
     await pool.close()
 
 
+async def test_a_line_of_routine_writes_holds_up_no_other_write_and_no_question(pool, stores, tmp_path):
+    write = Stuck()
+    line = asyncio.gather(*(pool.write_routinely(tmp_path / f"1/{n}.sqlite3", write, create=True) for n in range(9)))
+    await write.started()
+    assert await pool.write(stores[0], learn) == 1
+    assert await pool.read(stores[:1], lambda found: len(found[0])) == 2
+    assert write.calls == 1
+    write.go_on.set()
+    await line
+    assert write.calls == 9
+
+
+async def test_a_slow_routine_write_holds_up_its_own_store_and_no_other(stores):
+    pool, write = Pool(), Stuck()
+    slow = asyncio.create_task(pool.write_routinely(stores[0], write))
+    await write.started()
+    behind = asyncio.create_task(pool.use(stores[0], lambda _: write.go_on.is_set()))
+    assert await pool.write_routinely(stores[1], learn) == 1
+    write.go_on.set()
+    await slow
+    assert await behind
+    await pool.close()
+
+
 async def test_exclusive_work_goes_ahead_of_waiting_questions(pool, stores):
     question = Stuck()
     flood = asyncio.gather(*(pool.read(stores[:1], question) for _ in range(10)))

@@ -33,7 +33,9 @@ T = TypeVar("T")
 DELAY, RETRY_DELAY = 0.25, 3.0
 MAX_WAITING = 100_000  # New messages, in all channels.
 
-_COMMITS_AT_ONCE, _COMMITS_PER_SERVER = 8, 3  # Routine ones, which leave the pool room for anything urgent.
+# Routine commits that are with the pool: enough to keep it at work through a long pass of the event loop, and few
+# enough that a delete or a question, which waits for its channel's, does not wait long.
+_COMMITS_AT_ONCE, _COMMITS_PER_SERVER = 64, 10
 _RECENT_MESSAGES, _RECENT_CHANNELS = 5000, 1000
 _GAP = 0, 0  # A bookmark from no session at all, which leaves a gap for catching up to fill.
 
@@ -302,10 +304,10 @@ class Writer:
     async def _commit_in_turn(self, queue: _Queue) -> None:
         """When there is more than the disk can take, the line grows, and so does each channel's batch."""
         async with self._server_turns[queue.server], self._turns:
-            await self._commit(queue)
+            await self._commit(queue, routine=True)
         queue.is_in_line = False
 
-    async def _commit(self, queue: _Queue) -> None:
+    async def _commit(self, queue: _Queue, *, routine: bool = False) -> None:
         server, channel = queue.server, queue.channel
         path = self._folder.store(server, channel)
         async with queue.lock:
@@ -315,7 +317,7 @@ class Writer:
             current = replace(changes, new=self.up_to_date(channel, changes.new))
             try:
                 if current.new or (current and path.exists()):
-                    await self.write(path, partial(self._apply, current), create=bool(current.new))
+                    await self.write(path, partial(self._apply, current), create=bool(current.new), routine=routine)
             except StoreError:
                 queue.changes.prepend(changes)
                 queue.failed_at = time.monotonic()
@@ -332,8 +334,10 @@ class Writer:
 
     # Transactions
 
-    async def write(self, path: Path, work: Callable[[Store], T], *, create: bool = False, bulk: bool = False) -> T:
-        """One transaction, at once."""
+    async def write(
+        self, path: Path, work: Callable[[Store], T], *, create: bool = False, bulk: bool = False, routine: bool = False
+    ) -> T:
+        """One transaction: at once, unless it is `routine`."""
 
         def run(store: Store) -> tuple[T, bool]:
             before = store.times_forgotten
@@ -342,7 +346,10 @@ class Writer:
         with self._health.watching(path):
             if create:
                 self._folder.prepare(server_of(path))
-            result, has_erased = await self._pool.write(path, run, create=create, bulk=bulk)
+            if routine:
+                result, has_erased = await self._pool.write_routinely(path, run, create=create)
+            else:
+                result, has_erased = await self._pool.write(path, run, create=create, bulk=bulk)
         if has_erased:
             self.unscrubbed.add(path)
         return result

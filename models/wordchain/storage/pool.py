@@ -34,20 +34,23 @@ MAX_OPEN = 192
 
 _KEPT_OPEN = 60  # Connections that stay open when fewer are in use.
 _WRITE_SHARE = 6  # One connection in this many is kept for writes.
+_ROUTINE_SHARE = 4  # One of those in this many is kept for routine writes.
 _WRITES_PER_SERVER = 4
 _QUESTIONS_AT_ONCE = 16
 _QUESTION_STEPS, _BULK_STEPS = 200, 20_000  # Of SQLite's, between two chances to pause: about a millisecond's work.
 _TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
 _BUSY = 0.05  # A server that has used this much of the present second also pauses between another's questions,
 _PROMPT = 0.25  # for up to this long after the other began its answer.
+_LONGEST_ROUTINE_WORK = 0.1  # Seconds that one routine write waits for another's work.
 
 
 class Pool:
     """Lends each connection to one function at a time. The one that has been idle longest makes room for a new one."""
 
     def __init__(self, limit: int = MAX_OPEN) -> None:
-        writes = max(1, limit // _WRITE_SHARE)
-        self._writes = asyncio.Semaphore(writes)
+        writes = max(2, limit // _WRITE_SHARE)
+        routine_writes = max(1, writes // _ROUTINE_SHARE)
+        self._writes = asyncio.Semaphore(writes - routine_writes)
         self._questions = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
         self._question_connections = _Allowance(limit - writes)
         self._store_locks = _Semaphores(1)
@@ -56,6 +59,8 @@ class Pool:
         self._server_turns = _Semaphores(1)  # and the first of them holds this, which `exclusive` can take first.
         self._connections = _Connections(min(limit, _KEPT_OPEN))
         self._threads = ThreadPoolExecutor(min(limit, writes + _QUESTIONS_AT_ONCE), "store")
+        self._routine_threads = ThreadPoolExecutor(routine_writes, "routine")
+        self._routine_work = threading.Lock()
         self._scheduler = _FairShare()
         self._tasks = HeldTasks()
         self._is_closed = False
@@ -84,6 +89,22 @@ class Pool:
 
         return await self._run(self._turn_to_write(path), path, self._on_store(path, in_transaction, create))
 
+    async def write_routinely(self, path: Path, work: Callable[[Store], T], *, create: bool = False) -> T:
+        """As `write`, for small writes that come in great numbers and can wait. The caller limits how many do.
+
+        They line up at threads of their own, so that each starts as the last ends, however busy the event loop is.
+        The threads wait for the disk together, but take turns at the work, where they would only fight over the GIL.
+        """
+
+        def in_transaction(store: Store) -> T:
+            with store.writing(), ExitStack() as turn:
+                if self._routine_work.acquire(timeout=_LONGEST_ROUTINE_WORK):
+                    turn.callback(self._routine_work.release)
+                return work(store)
+
+        job = self._on_store(path, in_transaction, create)
+        return await self._run(self._store_locks[path], path, job, self._routine_threads)
+
     async def use(self, path: Path, work: Callable[[Store], T]) -> T:
         """Run work that looks after its own transactions. It counts as a write, so it may checkpoint."""
         return await self._run(self._turn_to_write(path), path, self._on_store(path, work))
@@ -109,6 +130,7 @@ class Pool:
         await self._tasks.finish()
         await asyncio.to_thread(self._connections.close_idle, lambda _: True)
         self._threads.shutdown()
+        self._routine_threads.shutdown()
 
     def _on_store(self, path: Path, work: Callable[[Store], T], create: bool = False) -> Callable[[], T]:
         def job() -> T:
@@ -117,11 +139,17 @@ class Pool:
 
         return job
 
-    async def _run(self, turn: AbstractAsyncContextManager[None], path: Path, job: Callable[[], T]) -> T:
+    async def _run(
+        self,
+        turn: AbstractAsyncContextManager[None],
+        path: Path,
+        job: Callable[[], T],
+        threads: ThreadPoolExecutor | None = None,
+    ) -> T:
         async def in_turn() -> T:
             async with turn:
                 with reporting(path):
-                    return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+                    return await asyncio.get_running_loop().run_in_executor(threads or self._threads, job)
 
         if self._is_closed:
             raise WordchainError("The stores have been closed.")
