@@ -22,7 +22,7 @@ def main() -> None:
     from markovcord.cli import run_command
 
     gc.freeze()
-    gc.set_threshold(10_000, 5, 20)
+    gc.set_threshold(10_000, 50, 2)  # A burst of gateway events is gone before it is searched a second time.
     gc.enable()
     try:
         run_command(sys.argv[1:])

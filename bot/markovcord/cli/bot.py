@@ -30,7 +30,8 @@ async def run(config: Config, shards: str | None, shard_count: int | None) -> No
     logging.getLogger("markovcord").setLevel(config.log_level.upper())
     # The libraries stay at warnings, since their debug logs hold messages. The bot has no use for voice.
     logging.getLogger("discord.client").addFilter(lambda record: "voice will NOT" not in record.getMessage())
-    sys.setswitchinterval(0.001)  # A thread that is hard at work, as on an export, gives way to the event loop sooner.
+    # A write gives up the GIL hundreds of times, and beside a busy event loop it waits this long to get it back.
+    sys.setswitchinterval(0.0001)
     await serve(config, token, ids, shard_count)
 
 
