@@ -3,6 +3,8 @@
 import asyncio
 import sqlite3
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import cycle
 from pathlib import Path
@@ -11,9 +13,10 @@ import psutil
 
 from benchmarks.corpus import Corpus
 from benchmarks.loopback import add_servers, running_bot, send
-from benchmarks.measure import peak_megabytes, table
+from benchmarks.measure import peak_megabytes, scratch, table
 from markovcord.commands.wording import counted
 from tests.loopback import FakeDiscord
+from wordchain.storage.store import Store
 
 FLOOD = 200_000
 SERVERS, CHANNELS_EACH = 1000, 10
@@ -32,6 +35,8 @@ def many_channels(corpus: Corpus) -> None:
     heading = f"{SERVERS * CHANNELS_EACH:,} active channels, {PACE:,} different ones a second"
     columns = ["", "median s to commit", "slowest s", "CPU µs a message", "lost", "MB", "open files"]
     table(heading, columns, asyncio.run(_many_channels(corpus)))
+    columns = ["threads", "stores a second", "CPU µs a store"]
+    table("Bare SQLite: open a store, commit one row with no index, and close it", columns, _bare_sqlite(corpus))
 
 
 async def _idle_bot(corpus: Corpus) -> list[object]:
@@ -79,6 +84,25 @@ async def _many_channels(corpus: Corpus) -> list[list[object]]:
                 figures = f"{waits[len(waits) // 2]:.2f}", f"{waits[-1]:.2f}", f"{cpu * 1e6:.0f}"
                 rows.append([name, *figures, sent - _all_rows(corpus), f"{peak_megabytes(pid):.0f}", process.num_fds()])
         return rows
+
+
+def _bare_sqlite(corpus: Corpus) -> Iterator[list[object]]:
+    """The ceiling for any plan that keeps a file for each channel."""
+
+    def commit(store: Path) -> None:
+        with closing(_connect(store)) as db:
+            db.executescript("PRAGMA synchronous = NORMAL; INSERT INTO messages (text, id) VALUES ('hello', random())")
+
+    with scratch(corpus) as folder:
+        stores = [folder / f"{n}.sqlite3" for n in range(PACE)]
+        for store in stores:
+            Store(store, create=True).close()
+        for threads in (1, 8):
+            began, before = time.perf_counter(), time.process_time()
+            with ThreadPoolExecutor(threads) as executor:
+                list(executor.map(commit, stores))
+            seconds, cpu = time.perf_counter() - began, time.process_time() - before
+            yield [threads, f"{len(stores) / seconds:,.0f}", f"{cpu / len(stores) * 1e6:.0f}"]
 
 
 async def _send_paced(corpus: Corpus, fake: FakeDiscord, channels: list[int], number: int) -> list[float]:
