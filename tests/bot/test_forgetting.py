@@ -223,6 +223,14 @@ async def test_the_retention_period(scene):
     assert "retention period" in await scene.admin("!chain import", files={"more.jsonl": old * 2})
 
 
+async def test_the_retention_period_reads_an_old_exporters_dates(scene):
+    log = f'AuthorID;Author;Date;Content;\n"9";"odile#0001";"04-Mar-19 09:15 AM";"{RUMOUR}";\n'
+    await scene.admin("!chain import", files={"old.csv": log.encode()})
+    assert scene.stored() == [RUMOUR]
+    await scene.restart(retention_days=365)
+    assert await scene.is_gone()
+
+
 def age_removal(scene, days):
     settings = scene.settings()
     settings["removed_at"] -= days * 86400

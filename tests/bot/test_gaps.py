@@ -116,6 +116,22 @@ async def test_edits_and_threads(request, offline, fake, event, by):
     assert scene.stored() == (["never mind", *CHAT] if event == "edit" else CHAT)
 
 
+async def test_an_edit_pages_back_in_the_channel_itself(scene, fake, rumour):
+    async with scene.downtime():
+        fake.edit(scene.channel, rumour, "never mind")
+    assert not await is_said(scene) and await scene.is_gone() and scene.stored() == ["never mind", *CHAT]
+
+
+async def test_a_look_up_that_times_out_during_a_global_rate_limit_does_not_silence_the_bot(
+    no_recheck, scene, fake, rumour, monkeypatch, caplog
+):
+    monkeypatch.setattr(recheck, "CONFIRM_SECONDS", 0.05)
+    await scene.restart()
+    fake.limits.block_all(1)
+    assert await scene.ask(f"!markov {SECRET}") and "Global rate limit has been hit" in caplog.text
+    assert "I have learned" in await scene.ask("!chain status")
+
+
 async def test_a_source_is_asked_about_once(no_recheck, scene, fake, rumour):
     await scene.restart()
     for _ in range(3):

@@ -8,9 +8,11 @@ import discord
 import pytest
 from discord.ext import commands
 
+import markovcord
 from markovcord import Markovcord
 from markovcord.config import Config
 from markovcord.exits import Failure
+from markovcord.plugin import components
 from tests.bot.harness import RUMOUR, SECRET
 from tests.bot.processes import PATIENCE, ending
 from tests.loopback import BOT_ID, USER_ID, until
@@ -106,6 +108,26 @@ async def hosted(offline):
     await offline.start(make=make)
     await offline.chat(300)
     return offline
+
+
+async def test_unloading_during_a_global_rate_limit_does_not_silence_the_host(hosted, fake, monkeypatch, caplog):
+    monkeypatch.setattr(components, "LAST_ANSWERS_SECONDS", 0.01)
+    fake.limits.block_all(1)
+    hosted.send(f"<@{BOT_ID}> goose")
+    await until(lambda: "Global rate limit has been hit" in caplog.text)
+    await hosted.bot.remove_cog("Markovcord")
+    hosted.send("$chain")
+    await until(lambda: any(post.content == "pong" for post in fake.posts))
+
+
+async def test_it_loads_beside_a_hosts_own_config_file(tmp_path, monkeypatch):
+    (tmp_path / "config.yaml").write_text("database: {url: 'sqlite://'}")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MARKOVCORD_CONFIG", raising=False)
+    monkeypatch.setenv("MARKOVCORD_DATA_DIR", "data")
+    async with commands.Bot("$", intents=discord.Intents.default()) as bot:
+        await markovcord.setup(bot)
+        assert bot.get_command("markov")
 
 
 async def test_the_tools_can_take_another_name(hosted):

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import tempfile
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -382,3 +383,16 @@ async def test_a_typed_import_names_no_private_channel_that_the_admin_did_not(sc
     answer = await scene.admin("!chain import", files={"a.jsonl": chat_log({"content": RUMOUR, "channel": staff})})
     assert "into 1 restricted channel" in answer and scene.stored(staff) == [RUMOUR]
     assert f"into <#{staff}>" in await scene.admin(f"!chain import <#{staff}>", files={"b.txt": b"a line"})
+
+
+async def test_the_export_works_where_a_temporary_file_is_a_wrapper(lively, monkeypatch):
+    """As on Windows, where it is no `io.IOBase`."""
+    monkeypatch.setattr(exporting, "TemporaryFile", tempfile.NamedTemporaryFile)
+    assert "goose" in (await lively.export())[lively.channel]
+
+
+async def test_a_tiny_model_that_would_expand_hugely_is_refused_in_chat(scene):
+    begin, end, count = "___BEGIN__", "___END__", 145_000_000
+    table = json.dumps([[[begin, begin], {"a": count}], [[begin, "a"], {end: count}]])
+    answer = await scene.admin("!chain import", files={"model.json": table.encode()})
+    assert "would expand" in answer and not scene.path().exists()

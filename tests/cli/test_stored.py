@@ -65,3 +65,9 @@ def test_its_journal_still_counts(version_2, write):
     assert "pending" not in version_2("next medlar is --server 1 --channel 2").out
     write("log.jsonl", *({"content": "hi", "id": id, "author": 12} for id in (1032, 1033, 1034, 2000, 2001)))
     assert version_2("learn log.jsonl --server 1 --channel 3 --json").json["learned"] == 1
+
+
+def test_settings_of_the_wrong_type_stop_a_reply_with_one_line(stored, write):
+    write("data/1/settings.json", {"version": 1, "blocked": [1]})
+    code, _, err = stored("say --server 1 --channel 2")
+    assert code == 1 and "the settings file is damaged" in err and err.count("\n") == 1
