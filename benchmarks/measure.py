@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from benchmarks.corpus import Corpus
 
 class Run(NamedTuple):
     seconds: float
-    megabytes: float
+    megabytes: float  # The sum of the peaks of the process and its children.
     output: str
 
 
@@ -28,18 +29,26 @@ def peak_megabytes(pid: int) -> float:
     return 0
 
 
+def _with_children(pid: int) -> list[int]:
+    found = [pid]
+    with suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            found += map(int, (thread / "children").read_text().split())
+    return found
+
+
 def run(*arguments: object) -> Run:
     with TemporaryFile() as output:
-        began, peak = time.perf_counter(), 0.0
+        began, peaks = time.perf_counter(), Counter[int]()
         with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=output) as process:
             while process.poll() is None:
-                peak = max(peak, peak_megabytes(process.pid))
+                peaks |= {pid: peak_megabytes(pid) for pid in _with_children(process.pid)}
                 time.sleep(0.005)
         seconds = time.perf_counter() - began
         if process.returncode:
             raise RuntimeError(f"{arguments} failed")
         output.seek(0)
-        return Run(seconds, peak, output.read().decode())
+        return Run(seconds, peaks.total(), output.read().decode())
 
 
 def cli(data: Path, *arguments: object) -> Run:
