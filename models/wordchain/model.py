@@ -19,6 +19,7 @@ from wordchain.analysis.prediction import Odds, Prediction
 from wordchain.bulk.batching import batched, in_batches, in_shifts
 from wordchain.bulk.cleaning import clean_all
 from wordchain.bulk.columns import Columns
+from wordchain.bulk.worker import Worker
 from wordchain.chain import Chain
 from wordchain.errors import InputError, StoreError
 from wordchain.formats.text import sentences
@@ -165,9 +166,9 @@ class Model(_Speaker):
         if prose:
             items = (sentence for block in sentences(batched(_lines(items), 1000)) for sentence in block)
         learned = 0
-        with self._store.writing():
+        with closing(Worker()) as worker, self._store.writing():
             for parts in in_shifts(map(prepared, in_batches(items, _length))):
-                learned += self._store.learn(parts, merge_limit=0)
+                learned += self._store.learn(parts, merge_limit=0, worker=worker)
             maintenance.merge_runs(self._store)
         return learned
 

@@ -8,6 +8,8 @@ from itertools import compress, count, pairwise, starmap
 from operator import iadd, not_
 from typing import Any, Self, TypeVar
 
+from msgspec import msgpack
+
 from wordchain.message import Author, Message
 
 K = TypeVar("K")
@@ -33,6 +35,17 @@ class Columns:
     def of_texts(cls, texts: list[str], author: Author | None = None) -> Self:
         others: Sequence[Any] = Message("", author)[1:]
         return cls(texts, *([value] * len(texts) for value in others))
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> Self:
+        return cls(**msgpack.decode(data))
+
+    def packed(self) -> bytes:
+        """As MessagePack, which takes a quarter of pickle's time."""
+        return msgpack.encode(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Columns.unpacked, (self.packed(),)
 
     def __len__(self) -> int:
         return len(self.text)

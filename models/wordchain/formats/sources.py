@@ -119,7 +119,7 @@ class Source:
             for number, data in enumerate(self._bytes(self.meter if metered else Meter(self.size, ignore_progress))):
                 if number == 0:
                     _refuse_binary(data)
-                chunk = decoder.decode(data, final=not data).replace("\0", "")
+                chunk = decoder.decode(data.replace(b"\0", b""), final=not data)
                 line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # Quicker than `count`.
                 if chunk:
                     yield chunk

@@ -5,6 +5,7 @@ written in short transactions, so a running bot is never locked out for long.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,12 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
-from msgspec import msgpack
 
 from wordchain import formats
 from wordchain.bulk.batching import in_shifts
 from wordchain.bulk.cleaning import clean_all
 from wordchain.bulk.columns import Columns
+from wordchain.bulk.worker import Worker
 from wordchain.errors import InputError
 from wordchain.formats import Kind, Mode, Origin
 from wordchain.importing import overlap
@@ -29,6 +30,8 @@ from wordchain.storage.spill import SpillFile
 from wordchain.storage.store import Store
 from wordchain.text.cleaning import MAX_LENGTH
 from wordchain.text.tokens import EVENTS, TEXT, Tokeniser, fold
+
+_NOTHING_LEFT = "empty, or nothing but links, code or spoilers"
 
 
 class Progress(NamedTuple):
@@ -61,6 +64,38 @@ class Destination(NamedTuple):
     copied_from: int | None = None  # The channel that they belong to, if it is another. It becomes their thread.
 
 
+class _Routed(NamedTuple):
+    origin: Origin
+    destination: Destination
+    messages: Columns
+
+
+class _Part(NamedTuple):
+    """A batch that is ready to be staged."""
+
+    packed: bytes
+    digested: bytes
+    authors: Counter[Author | None]
+    has_ids: bool
+
+
+def _preparing(batch: _Routed) -> partial[_Part]:
+    return partial(_prepare, batch.messages, batch.origin.kind, batch.destination.copied_from)
+
+
+def _prepare(messages: Columns, kind: Kind, copied_from: int | None) -> _Part:
+    """Clean the messages, and keep those that have anything left. It may run in the worker."""
+    if kind is not Kind.EVENTS:
+        texts, cuts = clean_all(messages.text)
+        messages = replace(messages, text=texts, cut=cuts)
+    messages = messages.where(messages.text)
+    has_ids = any(messages.id)
+    if has_ids and copied_from is not None:
+        ids_and_threads = zip(messages.id, messages.thread, strict=True)
+        messages = replace(messages, thread=[thread or (copied_from if id else None) for id, thread in ids_and_threads])
+    return _Part(messages.packed(), _digested(messages), Counter(messages.author), has_ids)
+
+
 @dataclass
 class ChannelImport:
     """What one channel is to get."""
@@ -75,11 +110,15 @@ class ChannelImport:
     earlier: overlap.EarlierVersion | None = None
     batch: int | None = None  # Its number in the store's import log, once writing has begun.
 
-    def add(self, origin: Origin, messages: Columns) -> None:
+    def add(self, origin: Origin, destination: Destination, part: _Part) -> None:
+        if destination.copied_from is None:
+            self.name = origin.name or (origin.channel if isinstance(origin.channel, str) else None)
+        elif part.has_ids:
+            self.copied_from.add(destination.copied_from)
         self.origins.add(origin)
-        self.has_ids |= any(messages.id)
-        self.size += len(messages)
-        self.digest.update(_digested(messages))
+        self.has_ids |= part.has_ids
+        self.size += part.authors.total()
+        self.digest.update(part.digested)
 
 
 def _digested(messages: Columns) -> bytes:
@@ -94,25 +133,25 @@ class StagedImport:
     def __init__(self, path: Path, options: ImportOptions, is_command: Callable[[str], object]) -> None:
         self._path, self._options, self._is_command = path, options, is_command
         self._name = (options.name or path.absolute().name).encode(errors="replace").decode()
-        self._spill = SpillFile[Columns](msgpack.encode, lambda data: Columns(**msgpack.decode(data)))
+        self._spill = SpillFile[bytes]()
+        self._worker = Worker()
         self.channels: dict[int, ChannelImport] = {}
         self.report = Report(options.mode)
 
     def close(self) -> None:
+        self._worker.close()
         self._spill.close()
 
     def read(self, route: Callable[[Origin], Destination | str]) -> None:
         """`route` says where an origin's messages go or, as a string, why they are skipped."""
-        progress = self._options.progress
-        for origin, messages in formats.read(self._path, self.report, self._name, progress.read):
-            if isinstance(destination := route(origin), str):
-                self.report.skipped[destination] += len(messages)
-            else:
-                self._stage(origin, destination, messages)
+        for (origin, destination, messages), part in self._worker.map(_preparing, self._wanted(route)):
+            self.report.skipped[_NOTHING_LEFT] += len(messages) - part.authors.total()
+            if part.authors:
+                self._stage(origin, destination, part)
         if self.channels:
             digests = sorted(staged.digest.digest() for staged in self.channels.values())
             self.report.label = hashlib.sha256(b"".join(digests)).hexdigest()[:8]
-        progress.staged(sum(staged.size for staged in self.channels.values()))
+        self._options.progress.staged(sum(staged.size for staged in self.channels.values()))
 
     def check(self, channel: int, store: Store) -> None:
         """Compare the file with what the store holds, and raise if it must not be learned. Needs no transaction."""
@@ -128,12 +167,12 @@ class StagedImport:
         if staged.tokeniser is EVENTS or staged.has_ids:
             return
         undated = hashlib.sha256()  # The digest from a release that could not read this file's dates.
-        for messages in self._spill.read(channel):
+        for messages in self._staged(channel):
             undated.update(_digested(replace(messages, sent=[None] * len(messages))))
         if import_log.has_begun(store, undated.hexdigest()):
             staged.digest = undated
         else:
-            staged.earlier = overlap.EarlierVersion.find(store, self._name, partial(self._spill.read, channel))
+            staged.earlier = overlap.EarlierVersion.find(store, self._name, partial(self._staged, channel))
 
     def transactions(
         self, channel: int, admit: Callable[[Columns], Columns] = lambda messages: messages
@@ -160,7 +199,7 @@ class StagedImport:
         def learn(batch: int, parts: Iterator[Columns], store: Store) -> None:
             if not import_log.is_under_way(store, batch):
                 raise InputError(f"{self._name}: the import was undone, or its channel erased, before it had finished.")
-            learned = store.learn(map(admitted, parts), batch=batch, merge_limit=0)
+            learned = store.learn(map(admitted, parts), batch=batch, merge_limit=0, worker=self._worker)
             report.learned += learned
             report.skipped[ALREADY_LEARNED] -= learned
 
@@ -177,30 +216,32 @@ class StagedImport:
             report.skipped[ALREADY_IMPORTED] += staged.size
             progress.written(staged.size)
             return
-        for parts in in_shifts(self._spill.read(channel)):
+        for parts in in_shifts(self._staged(channel)):
             yield partial(learn, staged.batch, parts)
         yield partial(finish, staged.batch)
 
-    def _stage(self, origin: Origin, destination: Destination, batch: Columns) -> None:
+    def _wanted(self, route: Callable[[Origin], Destination | str]) -> Iterator[_Routed]:
+        """The file's messages that have somewhere to go and are not left out."""
+        for origin, messages in formats.read(self._path, self.report, self._name, self._options.progress.read):
+            if isinstance(destination := route(origin), str):
+                self.report.skipped[destination] += len(messages)
+            else:
+                yield _Routed(origin, destination, self._learnable(origin.kind, messages))
+
+    def _stage(self, origin: Origin, destination: Destination, part: _Part) -> None:
         tokeniser = EVENTS if origin.kind is Kind.EVENTS else TEXT
-        if not (messages := self._learnable(origin.kind, batch)):
-            return
-        channel, source = destination
-        staged = self.channels.setdefault(channel, ChannelImport(tokeniser))
+        staged = self.channels.setdefault(destination.channel, ChannelImport(tokeniser))
         if staged.tokeniser is not tokeniser:
             raise InputError(f"{self._name}: it holds both text and events, which need a channel each.")
-        if source is None:
-            staged.name = origin.name or (origin.channel if isinstance(origin.channel, str) else None)
-        elif any(messages.id):
-            ids_and_threads = zip(messages.id, messages.thread, strict=True)
-            messages.thread = [thread or (source if id else None) for id, thread in ids_and_threads]
-            staged.copied_from.add(source)
-        staged.add(origin, messages)
-        self.report.authors.update(messages.author)
-        self._spill.add(channel, messages)
+        staged.add(origin, destination, part)
+        self.report.authors.update(part.authors)
+        self._spill.add(destination.channel, part.packed)
+
+    def _staged(self, channel: int) -> Iterator[Columns]:
+        return map(Columns.unpacked, self._spill.read(channel))
 
     def _learnable(self, kind: Kind, messages: Columns) -> Columns:
-        """Those that are wanted and have something to learn, cleaned."""
+        """Those that are not too long, by an author who was left out, or commands."""
         skipped = self.report.skipped
         if kind in (Kind.CHAT, Kind.TEXT) and max(map(len, messages.text)) > MAX_LENGTH:
             fits = [len(text) <= MAX_LENGTH for text in messages.text]
@@ -212,9 +253,7 @@ class StagedImport:
         if kind is Kind.CHAT:
             is_chat = list(map(not_, map(self._is_command, messages.text)))
             messages = messages.keep(is_chat, skipped, "bot commands")
-        if kind is not Kind.EVENTS:
-            messages.text, messages.cut = clean_all(messages.text)
-        return messages.keep(messages.text, skipped, "empty, or nothing but links, code or spoilers")
+        return messages
 
     def _is_wanted(self, author: Author | None) -> bool:
         """An author goes by their id and by each name that the file gives them, with or without `#1234`."""
@@ -236,6 +275,6 @@ class StagedImport:
             exports = [origin for origin in exports if origin.channel == channel]
 
         def texts() -> Iterator[list[str]]:
-            return (messages.text for messages in self._spill.read(channel))
+            return (messages.text for messages in self._staged(channel))
 
         return bool(exports) and overlap.share_much(store.all_texts, texts, staged.tokeniser.separator)

@@ -123,6 +123,13 @@ def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) 
     return Entries.join(kinds), steps - 1
 
 
+def sorted_entries_of(
+    texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser
+) -> tuple[Entries, NDArray[np.intp]]:
+    entries, sizes = entries_of(texts, seqs, tokeniser)
+    return entries.sorted(), sizes
+
+
 def _openings(words: NDArray[np.uint64]) -> Any:
     edges = np.flatnonzero(words == 0)
     digest = _digest(words[np.minimum(edges[:-1] + 1 + n, edges[1:])] for n in range(OPENING_WORDS))

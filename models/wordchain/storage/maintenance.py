@@ -75,7 +75,7 @@ def rebuild(store: Store) -> None:
         store.index.clear()
         store.db.execute("DELETE FROM authors")
         store.set_metadata("messages", 0)
-        for parts in in_shifts(Rows(seqs, texts, authors, store.tokeniser) for seqs, texts, authors in _rows(store)):
+        for parts in in_shifts(Rows(seqs, texts, authors) for seqs, texts, authors in _rows(store)):
             store.index_rows(parts, merge_limit=0)
         merge_runs(store)
 

@@ -2,16 +2,13 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 from wordchain.bulk.batching import batched
 from wordchain.storage.sql import listed
 
 T = TypeVar("T")
-
-_pickled = partial(pickle.dumps, protocol=pickle.HIGHEST_PROTOCOL)
 
 
 def scratch_database(page_size: int = 4096) -> sqlite3.Connection:
@@ -25,18 +22,17 @@ def scratch_database(page_size: int = 4096) -> sqlite3.Connection:
 class SpillFile(Generic[T]):
     """Numbered piles of values. A pile gives its values back in the order they were added."""
 
-    def __init__(self, encode: Callable[[T], bytes] = _pickled, decode: Callable[[bytes], T] = pickle.loads) -> None:
-        self._encode, self._decode = encode, decode
+    def __init__(self) -> None:
         self._db = scratch_database(page_size=32768)
         self._db.execute("PRAGMA cache_size = -2000")
         self._db.executescript("CREATE TABLE items (pile INTEGER, item BLOB); CREATE INDEX piles ON items (pile)")
 
     def add(self, pile: int, item: T) -> None:
-        self._db.execute("INSERT INTO items VALUES (?, ?)", (pile, self._encode(item)))
+        self._db.execute("INSERT INTO items VALUES (?, ?)", (pile, pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
 
     def read(self, pile: int) -> Iterator[T]:
         for (item,) in self._db.execute("SELECT item FROM items WHERE pile = ? ORDER BY rowid", (pile,)):
-            yield self._decode(item)
+            yield pickle.loads(item)
 
     def close(self) -> None:
         self._db.close()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -12,13 +12,14 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from wordchain.bulk.batching import HANDFUL, batched, gathered, pipelined
+from wordchain.bulk.batching import HANDFUL, batched, gathered
 from wordchain.bulk.columns import Columns
+from wordchain.bulk.worker import NO_WORKER, Worker
 from wordchain.errors import InputError
 from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
-from wordchain.storage.keys import Entries, Seqs, entries_of
+from wordchain.storage.keys import Entries, Seqs, entries_of, sorted_entries_of
 from wordchain.storage.postings import Postings
 from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
 from wordchain.storage.write_lock import write_lock
@@ -52,7 +53,6 @@ class Rows(NamedTuple):
     seqs: Sequence[int]
     texts: Sequence[str]
     authors: Sequence[Author | None]
-    tokeniser: Tokeniser
 
 
 class Store:
@@ -261,13 +261,20 @@ class Store:
             self.set_metadata("tokeniser", tokeniser.name)
             self.tokeniser = tokeniser
 
-    def learn(self, parts: Iterable[Columns], *, batch: int | None = None, merge_limit: int = LIVE_MERGE) -> int:
+    def learn(
+        self,
+        parts: Iterable[Columns],
+        *,
+        batch: int | None = None,
+        merge_limit: int = LIVE_MERGE,
+        worker: Worker = NO_WORKER,
+    ) -> int:
         """Add the messages whose ids are new or missing. Returns how many of them had any text.
 
         It stops after the part that fills a run of the index, so very many parts must be given `in_shifts`.
         """
         before = len(self)
-        self.index_rows(filter(None, (self._insert(part, batch) for part in parts)), merge_limit)
+        self.index_rows(filter(None, (self._insert(part, batch) for part in parts)), merge_limit, worker)
         return len(self) - before
 
     def _insert(self, messages: Columns, batch: int | None) -> Rows | None:
@@ -278,9 +285,9 @@ class Store:
         columns["sent"] = [int(sent) if sent else now for sent in fresh.sent]
         insert_columns(self.db, "messages", columns, varying=("text", "sent", "cut"))
         seqs, said = list(compress(count(first), fresh.text)), fresh.where(fresh.text)
-        return Rows(seqs, said.text, said.author, self.tokeniser) if said else None
+        return Rows(seqs, said.text, said.author) if said else None
 
-    def index_rows(self, batches: Iterable[Rows], merge_limit: int) -> None:
+    def index_rows(self, batches: Iterable[Rows], merge_limit: int, worker: Worker = NO_WORKER) -> None:
         """Add rows to the index and the totals. It takes no more batches once it holds all that memory allows."""
         new: list[Entries] = []
         authors: list[Author | None] = []
@@ -292,11 +299,10 @@ class Store:
                 if sum(len(entries.keys) for entries in new) >= _HELD:
                     return
 
-        def indexed(rows: Rows) -> tuple[Rows, Entries, NDArray[np.intp]]:
-            entries, sizes = entries_of(rows.texts, rows.seqs, rows.tokeniser)
-            return rows, entries.sorted(), sizes
+        def indexing(rows: Rows) -> partial[tuple[Entries, NDArray[np.intp]]]:
+            return partial(sorted_entries_of, rows.texts, rows.seqs, self.tokeniser)
 
-        for rows, entries, its_sizes in pipelined(indexed, until_full()):
+        for rows, (entries, its_sizes) in worker.map(indexing, until_full()):
             new.append(entries)
             authors += rows.authors
             sizes.append(its_sizes)

@@ -99,6 +99,10 @@ class Tokeniser:
     def __init__(self) -> None:
         self._keys = Memo(self.chunk_keys, 30_000)
 
+    def __reduce__(self) -> str:
+        """It is pickled as a reference to TEXT or EVENTS."""
+        return self.name.upper()
+
     def key(self, form: str) -> str:
         return fold(form.removeprefix(" "))
 
