@@ -7,7 +7,7 @@ import pytest
 
 from tests.formats.support import counts, load, refusal, write
 from wordchain.formats import Kind, Origin, json_stream, sources
-from wordchain.formats.tables import steps
+from wordchain.formats.tables import steps, vocabulary
 
 B, E = "___BEGIN__", "___END__"
 TEXTS = ['the cat said "hi" \\ 😀', "the cat sat on the mat", "ha ha ha ha ha ha", "a b a b a b a", "one", "one"]
@@ -37,6 +37,7 @@ def test_tables_larger_than_every_buffer(tmp_path: Path, monkeypatch: pytest.Mon
     for module, name in (json_stream, "_SMALL"), (sources, "CHUNK"), (steps, "_RANGE"), (steps, "_IN_MEMORY"):
         monkeypatch.setattr(module, name, 101)
     monkeypatch.setattr(steps, "BLOCK", 300)
+    monkeypatch.setattr(vocabulary, "_CACHED_CHARACTERS", 1_000)
     texts = [f"w{n} and then" for n in range(1_100)] + TEXTS
     assert counts(load(write(tmp_path / "m.json", shapes(texts)[shape])).texts) == counts(texts)
 

@@ -30,7 +30,7 @@ STEP = struct.Struct("<qI")
 
 BLOCK = 100_000
 _RANGE = 1 << 20  # Steps that are put in order at one time.
-_IN_MEMORY = 16 << 20
+_IN_MEMORY = 40 << 20  # Bytes of linked steps. Following them on disk takes four times as long.
 _EDGE = np.dtype([("a", "i8"), ("b", "i8"), ("word", "i8"), ("first", "u4"), ("count", "u4")])
 _KEYED = np.dtype([("state", "i8"), ("word", "i8"), ("first", "u4"), ("count", "u4")])
 _LINK = np.dtype([("step", "u4"), ("word", "i8"), ("next", "u4")])

@@ -16,7 +16,7 @@ BEGIN, END = 0, 1
 """The markers' numbers."""
 
 _LOOKS_LIKE_MARKER = re.compile(rf"\\*(?:{BEGIN_MARKER}|{END_MARKER})")
-_CACHED_CHARACTERS = 600_000
+_CACHED_CHARACTERS = 1_600_000
 
 
 def escape(word: str) -> str:
@@ -29,11 +29,11 @@ def unescape(word: str) -> str:
 
 
 class Vocabulary(dict[str, int]):
-    """Indexing gives a word's number, a 64-bit hash. The dictionary holds recent words; all of them are on disk."""
+    """Indexing gives a word's number, a 64-bit hash. Recent words are in memory, and the others on disk."""
 
     def __init__(self) -> None:
         self._file = WordFile()
-        self._unsaved: list[tuple[int, str]] = []
+        self._unsaved: dict[int, str] = {}
         self._characters = 0
         self.longest = 1
 
@@ -47,16 +47,18 @@ class Vocabulary(dict[str, int]):
         else:
             word = unescape(fields.encodable(spelling))
             number = int.from_bytes(blake2b(word.encode(), digest_size=8).digest(), signed=True)
-            self._unsaved.append((number, word))
+            self._unsaved[number] = word
             self.longest = max(self.longest, len(word))
         self._characters += len(spelling) + 2
         self[spelling] = number
         return number
 
     def words(self, numbers: Numbers) -> list[str]:
-        self._save()
         distinct, positions = np.unique(numbers, return_inverse=True)
-        words: list[str] = np.array(self._file.words(distinct.tolist()), object)[positions].tolist()
+        saved = [number for number in distinct.tolist() if number not in self._unsaved]
+        on_disk = dict(zip(saved, self._file.words(saved), strict=True))
+        found = [on_disk[number] if number in on_disk else self._unsaved[number] for number in distinct.tolist()]
+        words: list[str] = np.array(found, object)[positions].tolist()
         return words
 
     def length(self, numbers: Numbers) -> int:
@@ -68,6 +70,6 @@ class Vocabulary(dict[str, int]):
         self._file.close()
 
     def _save(self) -> None:
-        self._file.add(self._unsaved)
-        self._unsaved, self._characters = [], 0
+        self._file.add(sorted(self._unsaved.items()))
+        self._unsaved, self._characters = {}, 0
         self.clear()
