@@ -7,29 +7,25 @@ is counted into a sorted *run*. If there are several runs, they wait on disk in 
 
 import re
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, islice
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordchain.bulk.batching import pipelined
 from wordchain.errors import InputError
 from wordchain.formats.tables.packed_words import EDGE, TERMINATOR, Positions, Words
 from wordchain.formats.tables.vocabulary import BEGIN_MARKER, END_MARKER, escape
 from wordchain.storage.spill import SpillFile
 
-T = TypeVar("T")
-
 _CHUNK_WORDS = 3_200_000  # A part that fills an upload to Discord has a little fewer, and so needs no merging.
-_CHUNK_BYTES = 6_000_000  # Of each batch's distinct words, added up.
+_CHUNK_BYTES = 4_500_000  # Of each batch's distinct words, added up.
 _BLOCK_STEPS = 20_000  # At most.
 _BLOCKS_IN_A_RUN = 200  # At least, on disk. Merging holds about two blocks of each run.
 _MERGED_AT_ONCE = 24  # Blocks, and one more for each run.
-_PREFETCHED = 32  # Batches, or pieces of JSON. Each is about 300 KB.
 _WORD_BITS = 21  # A step is counted as one number, made of its words' positions.
 
 _WHITE_SPACE = bytes.maketrans(b" \t\n\r\v\f", TERMINATOR * 6)
@@ -63,25 +59,16 @@ def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | 
     """Returns the number of messages. They come in batches that are not empty, and each must hold a word."""
     messages = 0
 
-    def batches() -> Iterator[_Batch]:
+    def numbered(batch: list[str]) -> _Batch:
         nonlocal messages
-        for batch in texts:
-            messages += len(batch)
-            yield _numbered(batch, separator)
+        messages += len(batch)
+        return _numbered(batch, separator)
 
-    with closing(SpillFile[_Steps]()) as spill, ThreadPoolExecutor(1) as background:
-        steps = _sorted_steps(_prefetched(batches(), background), spill)
-        for piece in _prefetched(_json(steps), background):
-            target.write(piece)
+    with closing(SpillFile[_Steps]()) as spill:
+        steps = _sorted_steps(pipelined(numbered, texts), spill)
+        for _ in pipelined(target.write, _json(steps)):  # Compressing goes on beside the next piece.
+            pass
     return messages
-
-
-def _prefetched(values: Iterator[T], background: ThreadPoolExecutor) -> Iterator[T]:
-    """Make the next values in another thread while this one is used. NumPy, SQLite and zlib release the GIL."""
-    coming = deque(background.submit(next, values, None) for _ in range(_PREFETCHED))
-    while (value := coming.popleft().result()) is not None:
-        coming.append(background.submit(next, values, None))
-        yield value
 
 
 def _numbered(texts: list[str], separator: str | None) -> _Batch:
