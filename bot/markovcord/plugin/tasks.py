@@ -11,7 +11,7 @@ from discord.ext import tasks
 
 from markovcord.commands.context import Guard
 from markovcord.service.health import log, log_failure
-from wordchain.storage.tasks import HeldTasks
+from wordchain.storage.pool import HeldTasks
 
 T = TypeVar("T")
 

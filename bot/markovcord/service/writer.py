@@ -23,9 +23,8 @@ from wordchain.bulk.cleaning import clean_all
 from wordchain.bulk.columns import Columns
 from wordchain.errors import StoreError
 from wordchain.message import Message
-from wordchain.storage.pool import Pool
+from wordchain.storage.pool import HeldTasks, Pool
 from wordchain.storage.store import Store
-from wordchain.storage.tasks import HeldTasks
 from wordchain.text.tokens import TEXT
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ import asyncio
 import threading
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import (
     AbstractAsyncContextManager,
@@ -19,13 +19,12 @@ from contextlib import (
     nullcontext,
 )
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from wordchain.errors import WordchainError
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
-from wordchain.storage.tasks import HeldTasks
 
 T = TypeVar("T")
 
@@ -179,6 +178,27 @@ class Pool:
         # The store's lock comes first, so that questions go on while a long write is waited out.
         async with self._store_locks[path], self._server_turns[path.parent], self._writes:
             yield
+
+
+class HeldTasks:
+    """asyncio keeps only a weak reference to a task, so whoever starts one must hold it."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def hold(self, work: Coroutine[Any, Any, T] | asyncio.Task[T]) -> asyncio.Task[T]:
+        task = work if isinstance(work, asyncio.Task) else asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self.finish()
 
 
 class _Semaphores:
