@@ -24,7 +24,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORTH_A_PROCESS = 3  # Batches.
+_WORTH_A_PROCESS = 4  # Batches. Fewer are done before it could start.
 _IN_FLIGHT = 3  # Jobs that the process has at once.
 _AHEAD = 6  # Batches that may be taken before the first of them is given back.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
@@ -60,21 +60,25 @@ class Worker:
             job = job_for(batch)
             if number >= _WORTH_A_PROCESS and self._may_start:
                 self._may_start, self._process = False, _start(job.func.__module__)
-            pending.append((batch, job, self._submit(job)))
+            if self._process and self._process.has_room():
+                pending.append((batch, job, self._process.submit(job)))
+            elif pending:
+                pending.append((batch, job, _finished(job())))
+            else:
+                yield batch, job()
             while pending and (pending[0][2].done() or len(pending) > _AHEAD):
                 yield oldest()
         while pending:
             yield oldest()
 
-    def _submit(self, job: Callable[[], R]) -> Future[R]:
-        if self._process and self._process.has_room():
-            return self._process.submit(job)
-        done: Future[R] = Future()
-        done.set_result(job())
-        return done
-
 
 NO_WORKER = Worker(may_start=False)
+
+
+def _finished(result: R) -> Future[R]:
+    future: Future[R] = Future()
+    future.set_result(result)
+    return future
 
 
 def _start(module: str) -> "_Process | None":

@@ -17,8 +17,10 @@ _DASH_BULLET = re.compile(r"[-*] ")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _STOP = re.compile(
     r"""
-      (?<![.!?…]) (?P<mark>[.!?…؟۔।]++) ["'”’»“)\]_*]*+ (?=\ [^\w\ ]{0,4}(?P<next>.))
-    | [。！？｡]++ ["”’」』）》]*+ (?![とっ，、])
+    [.!?…؟۔।。！？｡]  # With a set of characters first, the search skips quickly to the next of them.
+    (?: (?<![。！？｡]) (?<![.!?…].) [.!?…؟۔।]*+ ["'”’»“)\]_*]*+ (?=\ [^\w\ ]{0,4}(?P<next>.))
+      | (?<=[。！？｡]) [。！？｡]*+ ["”’」』）》]*+ (?![とっ，、])
+    )
     """,
     re.VERBOSE,
 )
@@ -104,7 +106,7 @@ def _split(paragraph: str) -> Iterator[str]:
 
 
 def _ends_sentence(paragraph: str, start: int, stop: re.Match[str]) -> bool:
-    if stop["mark"] is None:  # Chinese and Japanese stops are never anything else.
+    if stop["next"] is None:  # Chinese and Japanese stops are never anything else.
         return True
     last_word = (paragraph, max(start, stop.start() - 12), stop.start())
     if stop["next"].islower():

@@ -24,6 +24,7 @@ Seqs = NDArray[np.uint32]
 
 OPENING_WORDS = 7
 _OPENING, _STRADDLE = 1 << 32, 2 << 32
+_OPENING_OFFSETS = np.arange(OPENING_WORDS)[:, None]
 _LONGEST = 15  # An opening has four bits for the length.
 _FEW_DESCENTS = 8
 _FREE_BITS = {1: 0xFFFFFFFF, 2: 0xFFF, 3: 0}
@@ -54,6 +55,9 @@ class Entries(NamedTuple):
         """Leave out the entries of these messages, given in order."""
         return self.take(~among(self.seqs, seqs)) if len(seqs) else self
 
+
+Indexed = tuple[Entries, NDArray[np.intp]]
+"""The entries for some messages, and the number of tokens in each message."""
 
 NO_SEQS: Seqs = np.empty(0, np.uint32)
 NO_ENTRIES = Entries(np.empty(0, np.uint64), NO_SEQS)
@@ -104,15 +108,15 @@ def opening_range(words: Phrase) -> KeyRange:
     return key | min(len(words), OPENING_WORDS), key | min(len(words), _LONGEST)
 
 
-def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> tuple[Entries, NDArray[np.intp]]:
-    """All the entries for these messages, unsorted, and the number of tokens in each message."""
+def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> Indexed:
+    """All the entries for these messages, unsorted."""
     hashes = hashes_of(texts, tokeniser).astype(np.uint64)
     is_edge = hashes == 0
     steps = np.diff(np.flatnonzero(is_edge))
     each_seq = np.array(seqs, np.uint32)
     owners = np.repeat(each_seq, steps)
     second = hashes[1:]
-    third = np.where(is_edge[1:], 0, np.roll(second, -1))
+    third = np.concatenate([hashes[2:], hashes[:1]]) * ~is_edge[1:]  # A step ends with its message.
     offsets = np.flatnonzero(is_edge | (hashes & 1 == 1))
     words = hashes[offsets]
     kinds = [
@@ -123,17 +127,16 @@ def entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) 
     return Entries.join(kinds), steps - 1
 
 
-def sorted_entries_of(
-    texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser
-) -> tuple[Entries, NDArray[np.intp]]:
+def sorted_entries_of(texts: Sequence[str], seqs: Sequence[int], tokeniser: Tokeniser) -> Indexed:
     entries, sizes = entries_of(texts, seqs, tokeniser)
     return entries.sorted(), sizes
 
 
 def _openings(words: NDArray[np.uint64]) -> Any:
     edges = np.flatnonzero(words == 0)
-    digest = _digest(words[np.minimum(edges[:-1] + 1 + n, edges[1:])] for n in range(OPENING_WORDS))
-    return _OPENING | digest >> 4 << 4 | np.minimum(np.diff(edges) - 1, _LONGEST).astype(np.uint64)
+    starts, ends = edges[:-1] + 1, edges[1:]
+    digest = _digest(words[np.minimum(starts + _OPENING_OFFSETS, ends)])
+    return _OPENING | digest >> 4 << 4 | np.minimum(ends - starts, _LONGEST).astype(np.uint64)
 
 
 def _straddles(words: NDArray[np.uint64], offsets: NDArray[np.intp], owners: Seqs) -> Entries:

@@ -78,7 +78,7 @@ def unpack(pages: Sequence[Blobs]) -> Entries:
     try:
         heads = _numbers([blob[: len(blob) // 2] for blob in directories])
         starts = _numbers([blob[len(blob) // 2 :] for blob in directories])
-        ends = np.roll(starts, -1)
+        ends = np.concatenate([starts[1:], starts[:1]])
         ends[ends == 0] = [len(blob) // 4 for blob in seqs]
         sizes = np.minimum(ends - starts, PAGE_SIZE)
         return Entries(np.repeat(heads.astype(np.uint64) << 32, sizes) | _numbers(tails), _numbers(seqs))

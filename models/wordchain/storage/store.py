@@ -19,7 +19,7 @@ from wordchain.errors import InputError
 from wordchain.message import Author, Message
 from wordchain.storage import schema
 from wordchain.storage.index import LIVE_MERGE, Index
-from wordchain.storage.keys import Entries, Seqs, entries_of, sorted_entries_of
+from wordchain.storage.keys import Entries, Indexed, Seqs, entries_of, sorted_entries_of
 from wordchain.storage.postings import Postings
 from wordchain.storage.sql import IN_LIST, insert, insert_columns, listed
 from wordchain.storage.write_lock import write_lock
@@ -271,7 +271,7 @@ class Store:
     ) -> int:
         """Add the messages whose ids are new or missing. Returns how many of them had any text.
 
-        It stops after the part that fills a run of the index, so very many parts must be given `in_shifts`.
+        It stops after the part that fills a segment of the index, so very many parts must be given `in_shifts`.
         """
         before = len(self)
         self.index_rows(filter(None, (self._insert(part, batch) for part in parts)), merge_limit, worker)
@@ -299,7 +299,7 @@ class Store:
                 if sum(len(entries.keys) for entries in new) >= _HELD:
                     return
 
-        def indexing(rows: Rows) -> partial[tuple[Entries, NDArray[np.intp]]]:
+        def indexing(rows: Rows) -> partial[Indexed]:
             return partial(sorted_entries_of, rows.texts, rows.seqs, self.tokeniser)
 
         for rows, (entries, its_sizes) in worker.map(indexing, until_full()):
@@ -330,9 +330,10 @@ class Store:
             self.learn([Columns.of(revised)], batch=batch)
 
     def _unseen(self, messages: Columns) -> Columns:
-        if not (ids := set(messages.id) - {None}):
+        """The messages whose ids are neither stored nor earlier among them."""
+        if not (ids := {id for id in messages.id if id is not None}):
             return messages
-        seen = self._stored_among(cast(set[int], ids))
+        seen = self._stored_among(ids)
         if not seen and len(ids) == len(messages):
             return messages
         is_fresh = []
