@@ -75,6 +75,14 @@ def test_a_member_whom_the_restored_store_lacked_keeps_their_later_messages(back
     assert backed_up(f"stats {HERE} --json").json["messages"] == 3
 
 
+@pytest.mark.parametrize("form", ["--yes", "--member ann"])
+def test_channel_0_of_the_local_model_is_one_channel_like_any_other(backed_up, form):
+    for channel in (0, 5):
+        backed_up(f"learn secret.jsonl --channel {channel}")
+    assert backed_up(f"forget --channel 0 {form}").out == "Erased 1 message.\n"
+    assert backed_up("stats --channel 5 --json").json["messages"] == 1
+
+
 def test_a_file_that_is_imported_again_stays(backed_up):
     backed_up(f"forget {HERE} --import other.jsonl")
     restore("old")

@@ -24,9 +24,6 @@ class MessageKind(Enum):
     AUTOMATIC = auto()  # From a bot, a webhook or Discord.
 
 
-_CHOICES = {"optout": MessageKind.OPT_OUT, "optin": MessageKind.OPT_IN}
-
-
 async def classify(bot: commands.Bot, service: Service, message: discord.Message) -> MessageKind:
     """The same verdict live, after an edit and in history."""
     if message.author.bot or message.webhook_id or message.type not in _WRITTEN_BY_MEMBERS:
@@ -34,8 +31,11 @@ async def classify(bot: commands.Bot, service: Service, message: discord.Message
     text, prefixes = message.content, await bot.get_prefix(message)
     for prefix in [prefixes] if isinstance(prefixes, str) else prefixes:
         if text.startswith(prefix) and (words := text.removeprefix(prefix).split(maxsplit=2)):
-            if words[0].lower() == service.config.tools_name and (kind := _CHOICES.get("".join(words[1:2]).lower())):
-                return kind
+            match [word.lower() for word in words[:2]]:
+                case [service.config.tools_name, "optout"]:
+                    return MessageKind.OPT_OUT
+                case [service.config.tools_name, "optin"]:
+                    return MessageKind.OPT_IN
             if words[0] in bot.all_commands or (words[0].isalpha() and prefix and not prefix.startswith("<@")):
                 return MessageKind.COMMAND
     if service.policy.is_command(text):

@@ -21,7 +21,7 @@ from markovcord.folder import channel_of, server_of
 from markovcord.policy import time_of
 from markovcord.service.core import Service
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL, Erased
+from markovcord.service.journal import ANY_CHANNEL, EVERY_CHANNEL, Erased
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
 from wordchain.generate.replies import Source
@@ -232,7 +232,8 @@ async def honour_missed_opt_in(service: Service, server: int, command: Message) 
 async def erase_member(service: Service, server: int, member: Author) -> Outcome:
     """Erase what they have said so far, for good. What they say next is learned."""
     now = time.time()
-    service.journal.erased(server, ANY_CHANNEL, Erased.MEMBER, [member_key(member)])  # An import's dates may be ahead.
+    # The time alone would not tell a restored store what to lose, since an import's dates may lie ahead.
+    service.journal.erased(server, EVERY_CHANNEL, Erased.MEMBER, [member_key(member)])
     return await erase(service, server, Erasure("member", str(member)), lambda s: s.erased.update({str(member): now}))
 
 
@@ -334,7 +335,7 @@ async def erase(service: Service, server: int, erasure: Erasure, *also: Change) 
         service.journal.text_erased(server, channel)
         service.journal.erased(server, channel, Erased.MEMBER, [member_key(erasure.target)])
     elif erasure.kind == "channel":
-        service.journal.erased(server, channel, Erased.STORE)
+        service.journal.erased(server, int(erasure.channel or EVERY_CHANNEL), Erased.STORE)
     return await carry_out(service, server, erasure, *also)
 
 

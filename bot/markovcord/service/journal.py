@@ -24,6 +24,8 @@ from wordchain.storage.schema import reporting
 
 ANY_CHANNEL = 0
 """Stands for the channel of a message when that is not known."""
+EVERY_CHANNEL = -1
+"""The channel of an erasure throughout a server. The command line's own model has a channel 0."""
 
 # Versions that are no edit's time.
 DELETED = (1 << 63) - 1

@@ -11,7 +11,15 @@ from markovcord.service import erasure
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, carry_out
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL, CHANNEL_DELETED, MISSING, Erased, ErasureRecord, Retraction
+from markovcord.service.journal import (
+    ANY_CHANNEL,
+    CHANNEL_DELETED,
+    EVERY_CHANNEL,
+    MISSING,
+    Erased,
+    ErasureRecord,
+    Retraction,
+)
 from wordchain.errors import StoreError
 from wordchain.storage import import_log
 from wordchain.storage.store import Store
@@ -61,7 +69,7 @@ async def replay_erasures(service: Service, server: int, channels: Collection[in
 
 async def erasures_missed_by(service: Service, path: Path, records: list[ErasureRecord]) -> list[Erasure]:
     """One that is still unfinished does not count."""
-    records = [record for record in records if record.channel in (channel_of(path), ANY_CHANNEL)]
+    records = [record for record in records if record.channel in (channel_of(path), EVERY_CHANNEL)]
     if not records or not path.exists():
         return []
     unfinished = erasure.unfinished_erasures(service.settings.get(server_of(path)))
