@@ -37,6 +37,7 @@ def test_blocklist_matches_whole_words_and_phrases(size):
         *["**zor**bag", "z_o_r~~bag~~", "zor`b`ag", "zor\\bag", "zor||bag||", "**z0r**bääägs"],
         *["zоrbаg", "ΖΟRΒΑG", "zσrвαg", "ᴢᴏʀʙᴀɢ", "𝐳𝐨𝐫𝐛𝐚𝐠", "ⓩⓞⓡⓑⓐⓖ", "🇿🇴🇷🇧🇦🇬"],
         *["zor\u200dbag", "zor\u200c\ufe0fbag", "zor\u3164bag", "zor\U000e0020bag", "zor\u034fbag"],
+        *["z o r b a g", "Z.O.R.B.A.G.S.", "z - o - r - b - a - g", "z о r b ä g"],
         *["@zorbag", "$zorbag", "one_zorbag", "<:zorbag:12>", "well!zorbag"],
     ],
 )
@@ -64,6 +65,7 @@ def test_a_disguise_does_not_help(disguise):
         ("*bag", ["bag", "handbags"], ["baggage"]),
         ("*orba*", ["zorbag"], ["or bag"]),
         ("z*bag", ["zorbag", "z*bag"], ["z bag"]),
+        ("hell", ["h e l l", "h e l l I say", "h e l l soup"], ["h e l l o", "s h e l l", "he l l", "h e l"]),
         ("wet * sock", ["wet red sock"], ["wet sock"]),
     ],
 )
@@ -100,7 +102,7 @@ scraps = st.lists(st.sampled_from(PARTS), min_size=1, max_size=6).map("".join)
 @given(scraps, scraps, scraps)
 def test_the_sketch_misses_no_match(entry, before, after):
     blocklist = Blocklist([entry])
-    for text in (before + entry + after, f"{before} {entry}", entry.replace("*", after)):
+    for text in (before + entry + after, f"{before} {entry}", entry.replace("*", after), " ".join(entry)):
         matches = blocklist and any(map(_Entry(_words_of(entry)).pattern.search, readings_of(text)))
         assert blocklist.blocks(text) == bool(matches)
 

@@ -14,6 +14,7 @@ from wordchain.text.readings import IN_WORD, WORD, plain_letters, readings_of, u
 WILDCARD = "*"
 _LEAST_BESIDE_WILDCARD = 3  # Letters.
 _LEAST_FOR_PLURAL = 3  # Letters: "his" is no plural of "hi".
+_LEAST_FOR_SPACING = 4  # Letters. Three are spaced out by chance, as in an abbreviation or a list of options.
 _MOST_WILDCARDS = 30  # They are slow to match, so a text that nearly matches more such entries is simply blocked.
 _END_OF_ALPHABETS = "\u0800"
 _ENTRY_WORD = regex.compile(rf"[{IN_WORD.pattern}*]+|{WORD.pattern}", regex.VERSION1)
@@ -85,6 +86,9 @@ class _Entry:
         self._words = words
         self.has_wildcard = any(WILDCARD in word for word in words)
         needles = [[needle_for(f" {form} ".split(WILDCARD)) for form in _with_plurals(word)] for word in words]
+        self._spaced = _spaced_out(words)
+        if self._spaced:
+            needles[0].append(needle_for([f" {self._spaced} "]))
         self.needles = sorted(needles, key=lambda of_word: -len(of_word[0]))
         """For each word, the needles of its forms. The longest word comes first."""
 
@@ -92,7 +96,17 @@ class _Entry:
     def pattern(self) -> re.Pattern[str]:
         *first_words, last_word = self._words
         parts = [*map(_word_pattern, first_words), "|".join(map(_word_pattern, _with_plurals(last_word)))]
-        return re.compile(r"(?<!\S)" + " ".join(f"(?:{part})" for part in parts) + r"(?!\S)")
+        phrase = " ".join(f"(?:{part})" for part in parts)
+        if self._spaced:  # Further letters would spell another word, but "a" and "I" are words themselves.
+            phrase += rf"|(?<!(?<!\S)[^ai] ){self._spaced}(?: s(?!\S))?+(?! [^ai](?!\S))"
+        return re.compile(rf"(?<!\S)(?:{phrase})(?!\S)")
+
+
+def _spaced_out(words: list[str]) -> str | None:
+    """For an entry of one word, its letters with spaces between them."""
+    word, *others = words
+    can_space = not others and word.isalpha() and len(word) >= _LEAST_FOR_SPACING and max(word) < _END_OF_ALPHABETS
+    return " ".join(word) if can_space else None
 
 
 def _with_plurals(word: str) -> list[str]:
