@@ -103,6 +103,19 @@ def test_whatsapp_dates_are_kept_only_if_the_file_shows_their_order(tmp_path):
     assert load(write(tmp_path / "a.txt", first + "3/14/24, 09:15 - Odile: again\n")).messages[0].sent == MORNING
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        '"3/14/24"," 09:15 - Odile: late"',
+        '"14.03.24";" 09:15 - Odile: late"',
+        '"[3/14/24"," 9:15:00 PM] Odile: late"',
+        '"[3/14/24, 21:15:00] Odile: late"',
+    ],
+)
+def test_whatsapp_saved_again_as_csv_is_refused(tmp_path, row):
+    assert "Import the original" in refusal(write(tmp_path / "a.txt", f'{row}\n"a further line"\n' * 3))
+
+
 def test_whatsapp_on_android(tmp_path):
     lines = [
         "Messages and calls are end-to-end encrypted. Tap to learn more.",

@@ -75,6 +75,10 @@ _LOG_FORMATS: list[tuple[Callable[[list[str]], bool], Reader]] = [
 
 _UNKNOWN_LAYOUTS = [
     (
+        _most_lines(r'"\W{0,2}\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\W{1,4}\d\d?[:.]\d\d[^"]{0,20}(\]| -) [^":]+: ', share=0.3),
+        "this is a WhatsApp export that has been saved again as CSV. Import the original file.",
+    ),
+    (
         _most_lines(r"\W?(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\w{3} +\d\d?)\W{0,2}T?\d\d?:\d\d|\[\d\d?:\d\d:\d\d\]"),
         f"this is a log with a time on each line, but not one of IRC or WhatsApp. {_CONVERT}",
     ),
