@@ -19,8 +19,7 @@ from markovcord.exits import Exit
 from markovcord.folder import LOCAL, channel_id
 from markovcord.service.exporting import with_texts
 from markovcord.service.importing import Route, import_file
-from wordchain import asking, formats
-from wordchain.analysis import evaluation
+from wordchain import formats
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, Mode, Origin, Reading
 from wordchain.importing import ImportOptions, Progress, Report
@@ -172,6 +171,8 @@ async def evaluate(
     target: Target, test: Path | None, test_share: float, prose: bool, rng_seed: int, as_json: bool
 ) -> None:
     """Measure how well each order predicts, and how often it copies."""
+    from wordchain import asking  # These are slow to load, and `learn` needs neither.
+    from wordchain.analysis import evaluation
 
     def measure(channels: list[ExportChannel]) -> evaluation.Evaluation:
         events = channels[0].events
