@@ -6,8 +6,7 @@ from collections import Counter
 
 from benchmarks.corpus import Corpus
 from benchmarks.measure import table
-from wordchain.text.blocklist import Blocklist
-from wordchain.text.slurs import SLURS
+from wordchain.text.blocklist import SLURS, Blocklist
 
 _TYPICAL = """anal apple ass bastard beer bitch bomb cock crap crypto cum cunt damn dick drug fuck gay god hell
 idiot jesus kill loser nazi noob piss porn rape scam sex shit slut spam stupid suicide tit trump wallet weed whore"""

@@ -16,8 +16,7 @@ from wordchain.analysis.prediction import odds, predict
 from wordchain.analysis.surroundings import surroundings
 from wordchain.chain import Chain
 from wordchain.storage.store import Store
-from wordchain.text.blocklist import Blocklist
-from wordchain.text.slurs import SLURS
+from wordchain.text.blocklist import SLURS, Blocklist
 
 Question = Callable[[Chain, str, int], object]
 

@@ -15,7 +15,7 @@ from msgspec import Meta
 from platformdirs import user_data_path
 
 from markovcord.exits import Exit, Failure
-from wordchain.text.commands import COMMON_PREFIXES
+from wordchain.text.cleaning import COMMON_PREFIXES
 
 if TYPE_CHECKING:
     from yaml import Node

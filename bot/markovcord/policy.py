@@ -14,9 +14,8 @@ from markovcord.config import Config
 from markovcord.settings import Location, Settings
 from wordchain.bulk.columns import Columns
 from wordchain.message import Author
-from wordchain.text.blocklist import Blocklist
-from wordchain.text.commands import command_test
-from wordchain.text.slurs import SLURS
+from wordchain.text.blocklist import SLURS, Blocklist
+from wordchain.text.cleaning import command_test
 
 _blocklist = lru_cache(64)(Blocklist)
 _IGNORED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]")

@@ -34,8 +34,7 @@ from wordchain.saving import replacing
 from wordchain.storage import maintenance
 from wordchain.storage.schema import BUSY_SECONDS, reporting
 from wordchain.storage.store import MAX_ID, Store
-from wordchain.text.cleaning import MAX_LENGTH
-from wordchain.text.commands import command_test
+from wordchain.text.cleaning import MAX_LENGTH, command_test
 from wordchain.text.tokens import EVENTS, TEXT, Tokeniser
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from tests.bot.harness import MEMBERS, RUMOUR, SECRET
 from tests.loopback import BOT_ID, USER_ID, Permission, overwrite
 from tests.sample import TEXTS
 from wordchain.chain import Chain
-from wordchain.text.slurs import SLURS
+from wordchain.text.blocklist import SLURS
 
 MODERATOR = USER_ID + 30
 

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from tests.sample import CHAT
 from wordchain import InputError
-from wordchain.text.blocklist import Blocklist, _Entry, _words_of, check_entry
+from wordchain.text.blocklist import SLURS, Blocklist, _Entry, _words_of, check_entry
 from wordchain.text.readings import readings_of
-from wordchain.text.slurs import SLURS
 
 
 @pytest.mark.parametrize("size", [0, 100])

@@ -1,4 +1,4 @@
-"""Taking values a batch at a time."""
+"""Taking values a batch at a time, and working on one batch while the next is made."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -49,8 +49,8 @@ def in_shifts(values: Iterable[T]) -> Iterator[Iterator[T]]:
 def pipelined(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
     """`map`, with the function running in a second thread while this one makes the next batches and uses the results.
 
-    That pays where either side is mostly in NumPy or SQLite, which release the GIL. The calls are made one at a time
-    and in order. A single batch starts no thread.
+    That pays where both sides make long calls to NumPy or SQLite, which release the GIL. The calls are made one at
+    a time and in order. A single batch starts no thread.
     """
     rest = iter(batches)
     if len(first := list(islice(rest, 2))) < 2:

@@ -73,9 +73,9 @@ class _Routed(NamedTuple):
 class _Part(NamedTuple):
     """A batch that is ready to be staged."""
 
-    packed: bytes
-    digested: bytes
-    authors: Counter[Author | None]
+    packed: bytes  # Its columns.
+    digested: bytes  # What it adds to the digest of the import.
+    authors: Counter[Author | None]  # Its messages, by author.
     has_ids: bool
 
 

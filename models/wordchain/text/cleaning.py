@@ -1,12 +1,13 @@
-"""Take out of a message whatever must never be stored or said."""
+"""What must never be stored or said: parts of a message, and commands for bots."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 MAX_LENGTH = 4000
 """Characters in the longest message that Discord allows."""
 
+COMMON_PREFIXES = tuple("!?$./+-%&=;>~")
 MAX_PASSES = 12  # Only a text that was built to waste time needs more.
 
 
@@ -122,3 +123,12 @@ def clean(text: str, passes: int = MAX_PASSES) -> tuple[str, bool]:
         else:
             return text, was_cut
     return "", True
+
+
+def command_test(prefix: str = "!", other_prefixes: Iterable[str] = COMMON_PREFIXES) -> Callable[[str], object]:
+    """A test by which "?rank", ";;play", "t!profile" and "!8ball" are commands, and "/etc/fstab" and "$5" are not."""
+    others = "|".join(re.escape(other) for other in other_prefixes if other) or "(?!)"
+    return re.compile(
+        rf"{re.escape(prefix)}(?i:markov|chain)\b"
+        rf"|(?:(?:{others})|!!|;;|[a-zA-Z]{{1,2}}!)(?:[^\W\d_][\w-]+|8ball)(?:\s|$)"
+    ).match
