@@ -1,7 +1,7 @@
 """Stores for asyncio: a bounded set of connections, and the threads that run whole functions on them.
 
 Questions and writes have separate shares of the connections, so neither queues behind the other. A *server* is a
-store's parent folder, and none can take more than a small part of either share.
+store's parent folder, and none can take more than a small part of either share. Routine writes have their own.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ _QUESTION_STEPS, _BULK_STEPS = 200, 20_000  # Of SQLite's, between two chances t
 _TIME_SLICE, _LONGEST_PAUSE = 0.003, 0.02  # Seconds.
 _BUSY = 0.05  # A server that has used this much of the present second also pauses between another's questions,
 _PROMPT = 0.25  # for up to this long after the other began its answer.
-_LONGEST_ROUTINE_WORK = 0.1  # Seconds that one routine write waits for another's work.
+_LONGEST_ROUTINE_WORK = 1.0  # Seconds that one routine write waits for another's work.
 
 
 class Pool:
