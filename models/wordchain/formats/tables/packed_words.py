@@ -42,9 +42,8 @@ class Words:
         kept, renumbering = np.flatnonzero(is_kept), np.empty(len(self), np.int32)
         renumbering[kept] = np.arange(len(kept))
         starts, sizes = self.spans
-        return Words(b"".join(_excerpts(self.data, starts[kept], sizes[kept])), self.hashes[kept]), renumbering.take(
-            used
-        )
+        data = b"".join(_excerpts(self.data, starts[kept], sizes[kept]))
+        return Words(data, self.hashes[kept]), renumbering.take(used)
 
     def spelled(self, positions: Positions, extras: list[bytes]) -> Iterator[bytes]:
         """These words with nothing between them, in a few pieces. Positions past the last word are in `extras`."""
@@ -95,7 +94,7 @@ def _excerpts(data: bytes, starts: Positions, sizes: Positions) -> Iterator[byte
 def _ranks(hashes: NDArray[np.uint64]) -> tuple[Positions, Positions]:
     """Where to find each distinct hash, lowest first, and the rank of every hash among those.
 
-    `np.unique` would sort all the hashes, which takes five times as long. Here each writes its position to a slot of a
+    `np.unique` would sort all the hashes, which takes twice as long. Here each writes its position to a slot of a
     table and reads back the one that won. Those that lost to another hash go again, with other slots.
     """
     bits = len(hashes).bit_length() + 1
@@ -114,19 +113,17 @@ def _ranks(hashes: NDArray[np.uint64]) -> tuple[Positions, Positions]:
 
 
 def _hashes(data: bytes, starts: Positions, sizes: Positions) -> NDArray[np.uint64]:
-    """The sum of a scrambled number for every eight bytes of a word. Most words have only one."""
+    """A word is cut into eight-byte numbers: a *head* and, if it is long, *tails*. They are scrambled and added up."""
     windows = np.ndarray(len(data), "<u8", data + bytes(7), strides=(1,))  # The number that starts at each byte.
     heads = windows[starts] & _MASKS.take(sizes, mode="clip")
     hashes = _scrambled(heads)
     if len(long := np.flatnonzero(sizes > 8)):
-        more = (sizes[long] - 1) // 8
-        firsts = more.cumsum() - more
-        offsets = 8 * (np.arange(more.sum()) - firsts.repeat(more) + 1)
-        tails = windows[starts[long].repeat(more) + offsets] & _MASKS.take(
-            sizes[long].repeat(more) - offsets, mode="clip"
-        )
+        tail_counts = (sizes[long] - 1) // 8
+        owners, firsts = long.repeat(tail_counts), tail_counts.cumsum() - tail_counts
+        offsets = 8 * (np.arange(len(owners)) - firsts.repeat(tail_counts) + 1)  # Of each tail, in its word.
+        tails = windows[starts[owners] + offsets] & _MASKS.take(sizes[owners] - offsets, mode="clip")
         hashes[long] += np.add.reduceat(_scrambled(tails ^ _scrambled(offsets.astype(np.uint64))), firsts)
-    hashes |= 1
+    hashes |= 1  # So that no word can be taken for EDGE.
     hashes[heads == int.from_bytes(EDGE + TERMINATOR, "little")] = 0
     return hashes
 
