@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -41,8 +42,9 @@ def run(*arguments: object) -> Run:
     with TemporaryFile() as output:
         began, peaks = time.perf_counter(), Counter[int]()
         with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=output) as process:
-            while process.poll() is None:
-                peaks |= {pid: peak_megabytes(pid) for pid in _with_children(process.pid)}
+            for tick in takewhile(lambda _: process.poll() is None, count()):
+                if tick % 4 == 0:  # Looking takes time from a run that uses both cores.
+                    peaks |= {pid: peak_megabytes(pid) for pid in _with_children(process.pid)}
                 time.sleep(0.005)
         seconds = time.perf_counter() - began
         if process.returncode:
