@@ -19,7 +19,7 @@ from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -144,7 +144,7 @@ class _Process:
             raise
 
 
-def _send(value: object, pipe: Any) -> None:
+def _send(value: object, pipe: IO[bytes]) -> None:
     pipe.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     pipe.flush()
 
@@ -156,9 +156,10 @@ def serve(module: str) -> None:
 
     def work() -> None:
         try:
-            _send(None, sys.stdout.buffer)
-            while True:
-                _send(jobs.get()(), sys.stdout.buffer)
+            with os.fdopen(sys.stdout.fileno(), "wb") as results:  # Buffered whatever the environment says.
+                _send(None, results)
+                while True:
+                    _send(jobs.get()(), results)
         finally:
             os._exit(1)
 

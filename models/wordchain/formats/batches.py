@@ -12,7 +12,7 @@ from wordchain.bulk.columns import Columns
 from wordchain.message import Author, Message
 
 BATCH_MESSAGES = 5_000
-BATCH_CHARACTERS = 1_000_000
+BATCH_CHARACTERS = 400_000  # An import holds several batches, and indexing one takes a hundred times its size.
 _WAITING_BATCHES = 16
 
 Mode = Literal["lines", "prose", "events", "plain"]
