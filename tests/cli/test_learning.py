@@ -212,6 +212,13 @@ def test_the_digest_of_release_0_1_is_kept(cli, write):
     assert cli("learn log.jsonl --json").json["import"] == "8919e818"
 
 
+def test_the_digest_of_a_large_log_with_several_channels_is_kept(cli, write):
+    blank = [{"content": " ", "channel": "b"}] * 3000
+    long = [{"content": f"{n} " + "word " * (n % 7 * 20), "channel": "abac"[n // 300 % 4]} for n in range(14_000)]
+    write("log.jsonl", *blank, *long, *({"content": f"line {n}", "channel": "ab"[n % 2]} for n in range(12_000)))
+    assert cli("learn log.jsonl --json").json["import"] == "fac680b8"
+
+
 @pytest.mark.parametrize("erasure", ["--member 11 --optout", "--member 11", "--message 101", "--member 11 --channel 1"])
 def test_an_export_from_before_an_erasure_is_refused(cli, write, erasure):
     write("log.jsonl", *LOG)

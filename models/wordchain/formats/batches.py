@@ -1,19 +1,22 @@
 """What every reader takes and gives: a `Reading`, and batches of messages that each have one origin."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from wordchain.bulk.columns import Columns
 from wordchain.message import Author, Message
 
+# Where a file has several origins, these four decide the order of its messages and so the digest by which a store
+# knows it again. They must not change.
 BATCH_MESSAGES = 5_000
-BATCH_CHARACTERS = 400_000  # An import holds several batches, and indexing one takes a hundred times its size.
+BATCH_CHARACTERS = 1_000_000
+_STEP = 250  # Messages that are added to a batch between two looks at its size.
 _WAITING_BATCHES = 16
+
+_GIVEN_CHARACTERS = 400_000  # An import holds several batches, and indexing one takes a hundred times its size.
 
 Mode = Literal["lines", "prose", "events", "plain"]
 """How text is cut into messages. "plain" is "lines" without looking for any other format."""
@@ -59,15 +62,18 @@ class Batch(NamedTuple):
 
 
 def regroup(pieces: Iterable[Batch]) -> Iterator[tuple[Origin, Columns]]:
-    """Turn pieces of any size into full batches, even when origins alternate. Each origin keeps its order."""
+    """Turn pieces of any size into large batches, even when origins alternate. Each origin keeps its order."""
+    return ((origin, part) for origin, batch in _full_batches(pieces) for part in _split(batch))
+
+
+def _full_batches(pieces: Iterable[Batch]) -> Iterator[tuple[Origin, Columns]]:
     waiting: dict[Origin, _PartialBatch] = {}
     messages = characters = 0
     for origin, piece in pieces:
         batch = waiting.get(origin) or waiting.setdefault(origin, _PartialBatch())
         messages, characters = messages - batch.size, characters - batch.characters
-        batch.add(piece)
-        while batch.size >= BATCH_MESSAGES or batch.characters >= BATCH_CHARACTERS:
-            yield origin, batch.take()
+        for full in batch.add(piece):
+            yield origin, full
         messages, characters = messages + batch.size, characters + batch.characters
         if max(messages / BATCH_MESSAGES, characters / BATCH_CHARACTERS) > _WAITING_BATCHES:
             yield from _unfinished(waiting)
@@ -76,26 +82,31 @@ def regroup(pieces: Iterable[Batch]) -> Iterator[tuple[Origin, Columns]]:
 
 
 class _PartialBatch:
-    """The messages of one origin that have not been given out yet."""
+    """A batch that is not yet full."""
 
     def __init__(self) -> None:
-        self.messages = Columns.of([])
-        self.size = self.characters = 0
+        self.messages, self.size, self.characters = Columns.of([]), 0, 0
 
-    def add(self, piece: Iterable[Message]) -> None:
-        self.messages.extend(piece)
-        added = self.messages.text[self.size :]
-        self.size, self.characters = self.size + len(added), self.characters + sum(map(len, added))
-
-    def take(self) -> Columns:
-        """As many of the first messages as fill a batch."""
-        size = BATCH_MESSAGES
-        if self.characters >= BATCH_CHARACTERS:
-            size = min(size, 1 + bisect_left(list(accumulate(map(len, self.messages.text))), BATCH_CHARACTERS))
-        taken, self.messages = self.messages[:size], self.messages[size:]
-        self.size, self.characters = len(self.messages), sum(map(len, self.messages.text))
-        return taken
+    def add(self, piece: list[Message] | Columns) -> Iterator[Columns]:
+        """Take the messages in, and give out the batches that they fill."""
+        at = 0
+        while taken := piece[at : at + min(BATCH_MESSAGES - self.size, _STEP)]:
+            self.messages.extend(taken)
+            self.characters += sum(map(len, self.messages.text[self.size :]))
+            at, self.size = at + len(taken), self.size + len(taken)
+            if self.size == BATCH_MESSAGES or self.characters >= BATCH_CHARACTERS:
+                yield self.messages
+                self.messages, self.size, self.characters = Columns.of([]), 0, 0
 
 
 def _unfinished(waiting: dict[Origin, _PartialBatch]) -> Iterator[tuple[Origin, Columns]]:
     return ((origin, batch.messages) for origin, batch in waiting.items() if batch.size)
+
+
+def _split(batch: Columns) -> Iterator[Columns]:
+    """In halves, until each is small enough."""
+    if len(batch) == 1 or sum(map(len, batch.text)) <= _GIVEN_CHARACTERS:
+        yield batch
+    else:
+        yield from _split(batch[: len(batch) // 2])
+        yield from _split(batch[len(batch) // 2 :])

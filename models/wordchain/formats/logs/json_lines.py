@@ -78,7 +78,7 @@ class _BlockConverter:
             reading.names |= {id: [name] for id, name in names.items() if id and name}
         if empty := has_text.count(""):
             reading.skipped[WITHOUT_TEXT] += empty
-        return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items()]
+        return [Batch(Origin(Kind.CHAT, channel), piece) for channel, piece in by_channel.items() if piece]
 
     def _decode(self, lines: list[str]) -> dict[str, list[Any]]:
         """The values of each field that the lines have."""
