@@ -66,5 +66,6 @@ def undo(store: Store, label: str) -> int:
 
 
 def drop(store: Store, batch: int) -> int:
+    count = store.forget(store.seqs_in_batch(batch))  # First, since the store's identity may rest on this import.
     store.db.execute("DELETE FROM imports WHERE batch = ?", (batch,))
-    return store.forget(store.seqs_in_batch(batch))
+    return count

@@ -1,7 +1,6 @@
 """The file format, and opening a file."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -86,7 +85,7 @@ def _create(db: sqlite3.Connection, path: Path) -> None:
     if _is_new(db, path):  # Another process may have got there first.
         for statement in _TABLES.split(";\n"):
             db.execute(statement)
-        db.execute("INSERT INTO notes VALUES ('created', ?)", (time.time(),))  # Older files lack it.
+        db.execute("INSERT INTO notes VALUES ('identity', hex(randomblob(16)))")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     db.execute("COMMIT")

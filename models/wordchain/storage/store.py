@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
+from hashlib import sha256
 from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -118,6 +119,15 @@ class Store:
     def clear_metadata(self, prefix: str) -> None:
         self.db.execute("DELETE FROM notes WHERE instr(name, ?) = 1", (prefix,))
 
+    def identity(self) -> str:
+        """What a store shares with its backups, and with no other store.
+
+        One made by release 0.2 or earlier goes by its first row, less the text. `forget` notes that before it changes.
+        """
+        query = """SELECT seq, id, author, sent, at FROM messages LEFT JOIN imports USING (batch)
+                   WHERE text IS NOT NULL ORDER BY seq LIMIT 1"""
+        return self.metadata("identity") or sha256(orjson.dumps(self._rows(query))).hexdigest()[:32]
+
     def _add_to_metadata(self, name: str, amount: int) -> None:
         query = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = value + ?2"
         self.db.execute(query, (name, amount))
@@ -158,12 +168,12 @@ class Store:
         handfuls = batched(chain.from_iterable(stretch.data for stretch in stretches), HANDFUL)
         return gathered(self._handful(f"seq {IN_LIST}", listed(seqs))[0] for seqs in handfuls)
 
-    def all_texts(self) -> Iterator[list[str]]:
-        """Needs no transaction, so a slow reader does not hold up erasure."""
+    def all_texts(self, newest_id: int = MAX_ID) -> Iterator[list[str]]:
+        """Less those with a later id. Needs no transaction, so a slow reader does not hold up erasure."""
 
         def handfuls(done: int | None, last: int) -> Iterator[list[str]]:
             while done is not None:
-                texts, done = self._handful("seq > ? AND seq <= ?", done, last)
+                texts, done = self._handful("seq > ? AND seq <= ? AND ifnull(id, 0) <= ?", done, last, newest_id)
                 yield texts
 
         with schema.reporting(self.path):
@@ -370,6 +380,7 @@ class Store:
         """Make the model what it would be without these messages. Returns how many had any text."""
         if not len(seqs):
             return 0
+        self.set_metadata("identity", self.identity())
         before, self.times_forgotten = len(self), self.times_forgotten + 1
         are_few = len(seqs) < before // 2000
         handfuls = (self._blank(listed(some), keep_ids) for some in batched(map(int, seqs), HANDFUL))
