@@ -13,7 +13,7 @@ import regex
 from markovcord.config import Config
 from markovcord.settings import Location, Settings
 from wordchain.bulk.columns import Columns
-from wordchain.message import Author
+from wordchain.message import Author, Message
 from wordchain.text.blocklist import SLURS, Blocklist
 from wordchain.text.cleaning import command_test
 
@@ -27,6 +27,21 @@ _FARTHEST_ZONE = 14 * 3600  # Seconds ahead of UTC.
 def time_of(discord_id: int) -> float:
     """The Unix time that a Discord id holds."""
     return ((discord_id >> 22) + _DISCORD_EPOCH) / 1000
+
+
+def is_barred(settings: Settings, message: Message) -> bool:
+    """Whether a stored message is one that its author's opt-out or erasure covers."""
+    member = str(message.author)
+    return member in settings.opted_out or (
+        member in settings.erased and latest_sent(message) <= settings.erased[member]
+    )
+
+
+def latest_sent(message: Message) -> float:
+    """A store keeps whole seconds. A Discord id has the fraction, and otherwise the end of the second is taken."""
+    second = int(message.sent or 0)
+    by_id = time_of(message.id or 0)
+    return by_id if int(by_id) == second else second + 1
 
 
 def _earliest_sent(id: int | None, sent: float | None) -> float:

@@ -1,13 +1,18 @@
 """Every form of `forget` wins over a store that is restored beside the newer journal."""
 
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.bot.harness import stored
+from wordchain import Model
 
-STORE = Path("data/1/2.sqlite3")
+STORE, JOURNAL = Path("data/1/2.sqlite3"), Path("data/1/journal.bin")
+RELEASES = Path(__file__).parents[1] / "stored"
 HERE = "--server 1 --channel 2"
 SECRET, OTHER, LATER = "we ban Quillon on friday", "the goose is back", "said long afterwards"
 
@@ -99,7 +104,75 @@ def test_the_journal_keeps_no_hash_of_an_undone_import(backed_up):
 
 @pytest.mark.parametrize("release", ["version-1", "version-2"])
 def test_a_store_from_an_earlier_release_is_erased_again(cli, release):
-    shutil.copytree(old := Path(__file__).parents[1] / "stored" / release, "data")
+    shutil.copytree(old := RELEASES / release, "data")
     cli(f"forget {HERE} --yes")
     restore(old)
     assert STORE.exists() and cli("stats --server 1").code == 0 and not STORE.exists()
+
+
+def test_an_earlier_releases_store_is_still_known_once_its_first_row_has_gone(cli):
+    shutil.copytree(old := RELEASES / "version-1", "data")
+    with closing(sqlite3.connect(STORE)) as db:
+        (first,) = db.execute("SELECT id FROM messages WHERE text != '' ORDER BY seq").fetchone()
+    assert cli(f"forget {HERE} --message {first}").out == "Erased 1 message.\n"
+    cli(f"forget {HERE} --yes")
+    restore(old)
+    assert cli("stats --server 1").code == 0 and not STORE.exists()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_clock_that_is_set_back_neither_loses_text_nor_brings_it_back(backed_up, form, monkeypatch):
+    def set_back(years):
+        monkeypatch.setattr(time, "time", lambda: now() - years * 365 * 86400)
+
+    now = time.time
+    set_back(1)
+    backed_up(f"forget {form}")
+    set_back(2)
+    backed_up(f"learn later.jsonl {HERE}")
+    assert backed_up("stats --server 1").code == 0 and stored(STORE.absolute()) == [*FORMS[form], LATER]
+    restore("old")
+    assert backed_up("stats --server 1").code == 0 and stored(STORE.absolute()) == FORMS[form]
+
+
+@pytest.mark.parametrize("form", ["--yes", "--member ann"])
+def test_no_journal_of_any_age_takes_what_was_learned_last(backed_up, write, form):
+    journals = []
+    for is_deleted in (False, False, True, False):
+        if is_deleted:
+            JOURNAL.unlink()
+        backed_up(f"forget {HERE} {form}")
+        write("new.jsonl", {"content": (text := f"round {len(journals)}"), "author": "ann"})
+        backed_up(f"learn new.jsonl {HERE}")
+        journals.append(JOURNAL.read_bytes())
+    learned = stored(STORE.absolute())
+    for journal in [*journals, b""]:
+        JOURNAL.write_bytes(journal)
+        assert backed_up("stats --server 1").code == backed_up("check").code == 0
+        assert stored(STORE.absolute()) == learned and text in learned
+
+
+@pytest.mark.parametrize("form", ["--yes", "--member 12"])
+@pytest.mark.parametrize("maker", ["version-1", "version-2", "library", "command line"])
+def test_another_store_that_is_copied_in_stays_whole(cli, write, maker, form):
+    """It was made before the erasure. The erased one is from an earlier release too."""
+    write("log.jsonl", {"content": OTHER, "author": 12})
+    other = RELEASES / maker / "1/2.sqlite3"
+    if maker == "library":
+        with Model(other := Path("library.sqlite3")) as model:
+            model.learn(OTHER, author=12)
+    elif maker == "command line":
+        cli("learn log.jsonl --server 9 --channel 2")
+        other = Path("data/9/2.sqlite3")
+    STORE.parent.mkdir(parents=True)
+    shutil.copy(RELEASES / ("version-2" if maker == "version-1" else "version-1") / "1/2.sqlite3", STORE)
+    assert cli(f"forget {HERE} {form}").out != "Erased 0 messages.\n"
+    shutil.copy(other, STORE)
+    before = stored(STORE.absolute())
+    assert cli("stats --server 1").code == 0 and stored(STORE.absolute()) == before != []
+
+
+def test_a_damaged_journal_holds_up_no_erasure(backed_up):
+    JOURNAL.write_bytes(b"x" * 64)
+    backed_up(f"forget {HERE} --member ann")
+    assert stored(STORE.absolute()) == [OTHER]

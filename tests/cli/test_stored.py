@@ -7,6 +7,7 @@ import pytest
 
 from markovcord.folder import DataFolder
 from markovcord.settings import SettingsFiles
+from tests.bot.harness import stored as texts_in
 
 
 @pytest.fixture
@@ -65,6 +66,16 @@ def test_its_journal_still_counts(version_2, write):
     assert "pending" not in version_2("next medlar is --server 1 --channel 2").out
     write("log.jsonl", *({"content": "hi", "id": id, "author": 12} for id in (1032, 1033, 1034, 2000, 2001)))
     assert version_2("learn log.jsonl --server 1 --channel 3 --json").json["learned"] == 1
+
+
+def test_a_version_3_folder_loses_just_what_its_journal_names(cli):
+    shutil.copytree(Path(__file__).parents[1] / "stored/version-3", "data")
+    assert cli("stats --server 1").code == cli("check").code == 0
+    assert {int(path.stem): texts_in(path.absolute()) for path in Path("data/1").glob("*.sqlite3")} == {
+        2: ["the zeugma was lovely"],
+        4: ["learned after its channel was erased"],
+        5: ["said after her erasure"],
+    }
 
 
 def test_settings_of_the_wrong_type_stop_a_reply_with_one_line(stored, write):

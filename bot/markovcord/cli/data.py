@@ -13,7 +13,7 @@ from markovcord.cli.options import Target
 from markovcord.commands.wording import counted, unfinished
 from markovcord.exits import Exit
 from markovcord.folder import channel_of
-from markovcord.service import erasure, maintenance
+from markovcord.service import erasure, maintenance, members
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, Outcome
 from markovcord.service.exporting import export_to
@@ -30,11 +30,11 @@ from wordchain.storage.store import NO_AUTHOR, Store
 @options.as_json
 async def stats(target: Target, as_json: bool) -> None:
     """Show what a model holds."""
-    service, members = target.service, set[Author]()
+    service, speakers = target.service, set[Author]()
 
     def describe(store: Store) -> dict[str, Any]:
         authors = store.authors()
-        members.update(author for author, _, _ in authors if author != NO_AUTHOR)
+        speakers.update(author for author, _, _ in authors if author != NO_AUTHOR)
         return {
             "id": str(channel_of(store.path)),
             "name": store.metadata("name"),
@@ -50,11 +50,11 @@ async def stats(target: Target, as_json: bool) -> None:
     imported = await imports(service, target.server, list(map(channel_of, found)))
     if as_json:
         entries = [{"id": entry.label, "file": entry.name, "at": int(entry.at)} for entry in imported]
-        show_json({**totals, "members": len(members), "channels": channels, "imports": entries})
+        show_json({**totals, "members": len(speakers), "channels": channels, "imports": entries})
     else:
         show(
             f"{counted(totals['messages'], 'message')} and {counted(totals['tokens'], 'token')} from "
-            f"{counted(len(members), 'member')}, in {totals['bytes'] / 1e6:,.1f} MB under {service.folder.root}."
+            f"{counted(len(speakers), 'member')}, in {totals['bytes'] / 1e6:,.1f} MB under {service.folder.root}."
         )
         if len(channels) > 1:
             rows = [(one["id"], one["name"] or "", f"{one['messages']:,}") for one in channels]
@@ -92,9 +92,9 @@ async def forget(
     where = "" if target.channel is None else str(target.channel)
     channels = target.channels() if optout else target.existing()
     if optout and member is not None:
-        outcomes = [await erasure.opt_out(service, server, author_named(member))]
+        outcomes = [await members.opt_out(service, server, author_named(member))]
     elif member is not None and not where:
-        outcomes = [await erasure.erase_member(service, server, author_named(member))]
+        outcomes = [await members.erase_member(service, server, author_named(member))]
     else:
         if member is not None:
             erasures = [Erasure("member", member, where)]

@@ -13,7 +13,8 @@ from markovcord.commands.parameters import Duration, Flag, Link, Member, OneChan
 from markovcord.commands.view import MessageLink
 from markovcord.commands.wording import code, counted, duration, time_left, unfinished
 from markovcord.folder import channel_of
-from markovcord.service.erasure import Erasure, erase, erase_member, erase_sources
+from markovcord.service.erasure import Erasure, erase, erase_sources
+from markovcord.service.members import erase_member
 from markovcord.settings import Location, Settings
 from wordchain.message import Author
 from wordchain.text.blocklist import check_entry, normalised

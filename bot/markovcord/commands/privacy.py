@@ -4,7 +4,7 @@ from markovcord.commands.context import CommandContext
 from markovcord.commands.declaration import command, hint
 from markovcord.commands.parameters import OnOff
 from markovcord.commands.wording import on_off, unfinished
-from markovcord.service import erasure
+from markovcord.service import members
 
 
 @command("privacy", "What I store, and how to get out", is_personal=True, is_essential=True)
@@ -37,7 +37,7 @@ async def privacy(ctx: CommandContext) -> str:
 @command("optout", "Erase your messages, and learn no more", is_personal=True, is_essential=True)
 async def opt_out(ctx: CommandContext) -> str:
     ctx.record("optout")
-    outcome = await erasure.opt_out(ctx.service, ctx.server, ctx.member)
+    outcome = await members.opt_out(ctx.service, ctx.server, ctx.member)
     result = unfinished(outcome) or "Everything I had learned from you is erased."
     return f"I won't learn from you in this server until you say {hint(ctx, 'optin')}. {result}"
 
@@ -45,7 +45,7 @@ async def opt_out(ctx: CommandContext) -> str:
 @command("optin", "Learn from you again", is_personal=True, is_essential=True)
 async def opt_in(ctx: CommandContext) -> str:
     ctx.record("optin")
-    await erasure.opt_in(ctx.service, ctx.server, ctx.member)
+    await members.opt_in(ctx.service, ctx.server, ctx.member)
     return "I will learn from what you say from now on."
 
 

@@ -21,7 +21,7 @@ from markovcord.plugin.messages import (
 )
 from markovcord.plugin.permissions import lacking
 from markovcord.plugin.tasks import uninterrupted
-from markovcord.service import erasure, history
+from markovcord.service import erasure, history, members
 from markovcord.service.core import Service
 from markovcord.service.history import DONE, Page
 
@@ -181,9 +181,9 @@ class Reader:
                     raise ConnectionError("Discord left out part of the history")
                 return
             for command in page.opt_ins:
-                await erasure.honour_missed_opt_in(self._service, self._server, command)
+                await members.honour_missed_opt_in(self._service, self._server, command)
             for command in page.opt_outs:
-                await erasure.honour_missed_opt_out(self._service, self._server, command)
+                await members.honour_missed_opt_out(self._service, self._server, command)
             if not is_private and self.path.exists() and self._may_learn():
                 await self._reconcile(page, range(after + 1, max(page.ids)))
                 await history.fill_in(self._service, self.path, page)

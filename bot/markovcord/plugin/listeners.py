@@ -18,8 +18,9 @@ from markovcord.plugin.messages import (
     thread_of,
 )
 from markovcord.plugin.permissions import is_visible
-from markovcord.service.erasure import erase_deleted, honour_missed_opt_out
+from markovcord.service.erasure import erase_deleted
 from markovcord.service.journal import ANY_CHANNEL
+from markovcord.service.members import honour_missed_opt_out
 
 
 class Listeners:

@@ -10,32 +10,29 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from hashlib import sha256
-from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from markovcord.folder import channel_of, server_of
-from markovcord.policy import time_of
+from markovcord.policy import is_barred
 from markovcord.service.core import Service
+from markovcord.service.erasure_records import import_key, mark_done, member_key, outstanding, row_key, store_key
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL, EVERY_CHANNEL, Erased
+from markovcord.service.journal import ANY_CHANNEL, Erased, ErasureRecord
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
 from wordchain.generate.replies import Source
-from wordchain.message import Author, Message, author_named
+from wordchain.message import Message, author_named
 from wordchain.storage import import_log, maintenance
 from wordchain.storage.keys import Seqs
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
 
-SEQ_SHIFT = 31
-"""A `row_key` has the seq above these bits."""
+SCRUB_SECONDS = 10
 
-_SCRUB_SECONDS = 10
-
+_RECORDED_AS = {"channel": Erased.STORE, "import": Erased.IMPORT, "row": Erased.ROW, "member": Erased.MEMBER}
 _CHANNEL, _NUMBERS = r"\d{0,19}", r"-?\d{1,19}(,-?\d{1,19})*"
 _WELL_FORMED = re.compile(
     rf"channel {_CHANNEL} |(member|import) {_CHANNEL} .*|(message|row|thread) {_CHANNEL} {_NUMBERS}",
@@ -95,51 +92,27 @@ class Erasure(NamedTuple):
         """Returns the number of messages erased. A channel is erased by deleting its files instead."""
         match self.kind:
             case "member":
-                store.set_metadata(_erased_at(member_key(self.target)), str(time.time()))
                 return store.forget_author(author_named(self.target))
             case "message":
                 return store.delete(self.numbers)
             case "row":
-                return store.forget(_as_seqs(seq for seq, it in store.messages(self.numbers).items() if it.id is None))
+                return store.forget(as_seqs(seq for seq, it in store.messages(self.numbers).items() if it.id is None))
             case "thread":
                 return sum(store.forget(store.seqs_in_thread(thread), keep_ids=True) for thread in self.numbers)
             case "import":
                 return import_log.undo(store, self.target)
         raise ValueError(self.kind)
 
-    def keys_in(self, store: Store) -> list[int]:
-        """For the journal: the rows or the imports that it will take from the store."""
-        if self.kind == "row":
-            return [row_key(seq, message) for seq, message in store.messages(self.numbers).items()]
-        return [import_key(entry) for entry in import_log.imports(store) if entry.label == self.target]
-
-
-# The journal's keys
-
-
-def row_key(seq: int, message: Message) -> int:
-    """A seq can be used again, so the time goes with it."""
-    return seq << SEQ_SHIFT | int(message.sent or 0) % (1 << SEQ_SHIFT)
-
-
-def import_key(entry: import_log.Import) -> int:
-    """Its time. Its label is a hash of its text, which would let a guess at that text be tested."""
-    return int(entry.at * 1e6)
-
-
-def member_key(member: Author) -> int:
-    """An id is its own key."""
-    author = author_named(member)
-    return author if isinstance(author, int) else int.from_bytes(sha256(author.encode(errors="replace")).digest()[:7])
-
-
-def member_erased_at(store: Store, key: int) -> float:
-    """When the member was last erased from this store, or 0."""
-    return float(store.metadata(_erased_at(key)) or 0)
-
-
-def _erased_at(key: int) -> str:
-    return f"erased {key}"
+    def keys_in(self, store: Store) -> set[int]:
+        """For the journal: what it will take from the store."""
+        match self.kind:
+            case "member":
+                return set(map(member_key, store.authors_among([author_named(self.target)])))
+            case "row":
+                return {row_key(seq, message) for seq, message in store.messages(self.numbers).items()}
+            case "import":
+                return {import_key(entry) for entry in import_log.imports(store) if entry.label == self.target}
+        return {0}
 
 
 # What is not to be said
@@ -163,7 +136,7 @@ def hidden_test(service: Service, server: int) -> Callable[[Store, Message], boo
     def is_hidden(store: Store, message: Message) -> bool:
         if message.id in pending and message.edited < pending[message.id]:
             return True
-        return _is_barred(settings, message) or any(erasure.covers(store, message) for erasure in erasures)
+        return is_barred(settings, message) or any(erasure.covers(store, message) for erasure in erasures)
 
     return is_hidden
 
@@ -182,101 +155,7 @@ def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool
     return bool(members) and any(store.authors_among(members) for store in stores)
 
 
-# Members
-
-
-async def opt_out(service: Service, server: int, member: Author, at: float | None = None) -> Outcome:
-    """`at` is when they asked, if that was not just now."""
-    asked = at or time.time()
-
-    def change(settings: Settings) -> None:
-        settings.opted_out[str(member)] = max(asked, settings.opted_out.get(str(member), 0))
-        settings.mimic.pop(str(member), None)
-
-    return await erase(service, server, Erasure("member", str(member)), change)
-
-
-async def opt_in(service: Service, server: int, member: Author, at: float | None = None) -> None:
-    """What they said before this stays out, even if the history is read again."""
-    asked = at or time.time()
-    service.opt_ins[server, str(member)] = max(asked, service.opt_ins.get((server, str(member)), 0))
-
-    def change(settings: Settings) -> None:
-        if settings.opted_out.pop(str(member), None):
-            settings.erased[str(member)] = max(asked, settings.erased.get(str(member), 0))
-
-    await service.update(server, change)
-
-
-# Channels are caught up one after another, so these two come in any order. The one that was typed last holds.
-
-
-async def honour_missed_opt_out(service: Service, server: int, command: Message) -> None:
-    """Act on an opt-out found in the history, unless it was heard at the time."""
-    settings, member, typed = service.settings.get(server), str(command.author), _sent(command)
-    if typed <= max(settings.opted_out.get(member, 0), settings.erased.get(member, 0)):
-        return
-    log.info("Member %s opted out of server %d while the bot was away.", member, server)
-    service.journal.text_erased(server, ANY_CHANNEL)  # An export may have been made since it was typed.
-    await opt_out(service, server, member, typed)
-    if (opted_in := service.opt_ins.get((server, member), 0)) > service.settings.get(server).opted_out.get(member, inf):
-        await opt_in(service, server, member, opted_in)
-
-
-async def honour_missed_opt_in(service: Service, server: int, command: Message) -> None:
-    member, typed = str(command.author), _sent(command)
-    if typed > service.settings.get(server).opted_out.get(member, 0):
-        await opt_in(service, server, member, typed)
-
-
-async def erase_member(service: Service, server: int, member: Author) -> Outcome:
-    """Erase what they have said so far, for good. What they say next is learned."""
-    now = time.time()
-    # The time alone would not tell a restored store what to lose, since an import's dates may lie ahead.
-    service.journal.erased(server, EVERY_CHANNEL, Erased.MEMBER, [member_key(member)])
-    return await erase(service, server, Erasure("member", str(member)), lambda s: s.erased.update({str(member): now}))
-
-
-async def unapplied(service: Service, path: Path) -> int:
-    """How many messages the store holds of members who opted out or were erased. A restored backup may have some."""
-    settings = service.settings.get(server_of(path))
-    if not settings.opted_out and not settings.erased:
-        return 0
-    return await service.pool.use(path, lambda store: len(_barred_seqs(settings, store)))
-
-
-async def apply_opt_outs(service: Service, path: Path) -> int:
-    """Erase the messages that `unapplied` counts."""
-    if not await unapplied(service, path):
-        return 0
-    settings = service.settings.get(server_of(path))
-    count = await service.writer.write(path, lambda store: store.forget(_barred_seqs(settings, store)))
-    log.info("Erased %d messages from %s, of members who had opted out or been erased.", count, path)
-    await scrub(service, path, _SCRUB_SECONDS)
-    return count
-
-
-def _barred_seqs(settings: Settings, store: Store) -> Seqs:
-    barred_until = settings.barred_until()
-    if not (members := store.authors_among(map(author_named, barred_until))):
-        return _as_seqs([])
-    candidates = store.sent_by(members, before=max(barred_until.get(str(member), 0) for member in members))
-    return _as_seqs(seq for seq, message in candidates if _is_barred(settings, message))
-
-
-def _is_barred(settings: Settings, message: Message) -> bool:
-    member = str(message.author)
-    return member in settings.opted_out or (member in settings.erased and _sent(message) <= settings.erased[member])
-
-
-def _sent(message: Message) -> float:
-    """A store keeps whole seconds. A Discord id has the fraction, and otherwise the end of the second is taken."""
-    second = int(message.sent or 0)
-    by_id = time_of(message.id or 0)
-    return by_id if int(by_id) == second else second + 1
-
-
-def _as_seqs(seqs: Iterable[int]) -> Seqs:
+def as_seqs(seqs: Iterable[int]) -> Seqs:
     return np.sort(np.fromiter(seqs, np.uint32))
 
 
@@ -329,13 +208,8 @@ async def erase(service: Service, server: int, erasure: Erasure, *also: Change) 
         service.journal.messages_erased(server, channel, erasure.numbers)
         if erasure.channel:
             service.writer.erase_copies(server, channel, erasure.numbers)
-    elif erasure.kind == "row":
+    elif erasure.kind == "row" or (erasure.kind == "member" and erasure.channel):
         service.journal.text_erased(server, channel)
-    elif erasure.kind == "member" and erasure.channel:
-        service.journal.text_erased(server, channel)
-        service.journal.erased(server, channel, Erased.MEMBER, [member_key(erasure.target)])
-    elif erasure.kind == "channel":
-        service.journal.erased(server, int(erasure.channel or EVERY_CHANNEL), Erased.STORE)
     return await carry_out(service, server, erasure, *also)
 
 
@@ -397,15 +271,38 @@ async def compact(service: Service, path: Path) -> None:
 async def _erase_in(service: Service, path: Path, erasure: Erasure) -> int:
     async with service.writer.paused(server_of(path), channel_of(path)):
         if erasure.kind == "channel":
+            with suppress(StoreError):  # One that is too damaged to name is still removed.
+                await _record(service, path, erasure)
             return await _remove(service, path)
         if not path.exists():
             return 0
-        if erasure.kind in ("row", "import") and (keys := await service.pool.use(path, erasure.keys_in)):
-            service.journal.erased(server_of(path), channel_of(path), Erased[erasure.kind.upper()], keys)
-        count = await service.writer.write(path, erasure.apply)
-    await scrub(service, path, _SCRUB_SECONDS)
+        records = await _record(service, path, erasure)
+
+        def apply(store: Store) -> int:
+            mark_done(records, store)
+            return erasure.apply(store)
+
+        count = await service.writer.write(path, apply)
+    await scrub(service, path, SCRUB_SECONDS)
     await compact(service, path)
     return count
+
+
+async def _record(service: Service, path: Path, erasure: Erasure) -> list[ErasureRecord]:
+    """Put the erasure in the journal, unless it only repeats what is there. Returns the records that it fulfils."""
+    if (kind := _RECORDED_AS.get(erasure.kind)) is None:
+        return []
+
+    def look(store: Store) -> tuple[int, set[int], list[ErasureRecord]]:
+        due = []
+        with suppress(StoreError):  # A damaged journal must not hold up an erasure.
+            due = [each for each in outstanding(service.journal.erasures(server_of(path)), store) if each.kind is kind]
+        return store_key(store), erasure.keys_in(store), due
+
+    store, keys, due = await service.pool.use(path, look)
+    fulfilled = {member_key(erasure.target)} if kind is Erased.MEMBER else keys  # Even if they have nothing here.
+    fresh = service.journal.erased(server_of(path), store, kind, keys - {each.key for each in due})
+    return [each for each in due if each.key in fulfilled] + fresh
 
 
 async def _remove(service: Service, path: Path) -> int:

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import BinaryIO, TypeVar, cast
 
 from markovcord.folder import channel_of
-from markovcord.service import erasure
+from markovcord.service import erasure, members
 from markovcord.service.core import Service
 from markovcord.service.heavy_work import Job
 from markovcord.service.replay import replay_journal
@@ -136,7 +136,7 @@ async def _finish_erasures(service: Service, server: int, channels: Names) -> No
                     raise failure
     for channel in channels:
         if (path := service.folder.store(server, channel)).exists():
-            await erasure.apply_opt_outs(service, path)
+            await members.apply_opt_outs(service, path)
 
 
 def _describe(job: Job, name: str | None, blocklist: Blocklist, stores: list[Store]) -> ExportChannel | None:

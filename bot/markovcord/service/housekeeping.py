@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from markovcord.folder import LOCAL
-from markovcord.service import erasure
+from markovcord.service import erasure, members
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure
 from markovcord.service.health import log
@@ -53,7 +53,7 @@ class Housekeeping:
                 self._unchecked_servers.add(server)
             for path in self._service.folder.stores(server):
                 try:
-                    await erasure.apply_opt_outs(self._service, path)
+                    await members.apply_opt_outs(self._service, path)
                 except StoreError:
                     self._unchecked_servers.add(server)
 

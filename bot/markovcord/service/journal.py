@@ -6,7 +6,7 @@ store and a crash, and an import that comes later, in any process, can tell whic
 
 import struct
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from itertools import count
@@ -24,8 +24,6 @@ from wordchain.storage.schema import reporting
 
 ANY_CHANNEL = 0
 """Stands for the channel of a message when that is not known."""
-EVERY_CHANNEL = -1
-"""The channel of an erasure throughout a server. The command line's own model has a channel 0."""
 
 # Versions that are no edit's time.
 DELETED = (1 << 63) - 1
@@ -59,10 +57,10 @@ class Erased(IntEnum):
 
 
 class ErasureRecord(NamedTuple):
-    key: int  # Which import, row or member. It is made of numbers, times and names, never of a message's text.
+    key: int  # Which import, row or member.
     kind: Erased
-    channel: int
-    time: float
+    store: int  # Which store. It stands in the place of the channel, and is negative so as to match none.
+    time: float  # It tells two records apart, but not which came first: clocks get set back.
 
 
 class _Header(NamedTuple):
@@ -129,14 +127,17 @@ class Journal:
     def channel_deleted(self, server: int, channel: int, thread: int | None) -> None:
         self._append(server, [Retraction(thread or channel, CHANNEL_DELETED, channel)])
 
-    def erased(self, server: int, channel: int, kind: Erased, keys: Iterable[int] = (0,)) -> None:
-        self._append(server, [Retraction(key, kind, channel) for key in keys])
+    def erased(self, server: int, store: int, kind: Erased, keys: Iterable[int]) -> list[ErasureRecord]:
+        now = time.time()
+        if records := [ErasureRecord(key, kind, store, now) for key in keys]:
+            self._append_records(server, records)
+        return records
 
     # Queries
 
     def erasures(self, server: int) -> list[ErasureRecord]:
         rows = self._matching(server, lambda records: np.isin(records["version"], list(Erased)))
-        return [ErasureRecord(key, Erased(kind), channel, at) for key, kind, channel, at in rows]
+        return [ErasureRecord(key, Erased(kind), store, at) for key, kind, store, at in rows]
 
     def still_current(self, server: int, channel: int, messages: Columns, *, just_fetched: bool = False) -> list[bool]:
         """For each message, whether it, its thread and the channel have not since been deleted, nor it edited."""
@@ -175,11 +176,8 @@ class Journal:
 
     def last_erased(self, server: int, channel: int) -> float:
         """The Unix time when text was last taken back there, or 0. After `forget #channel`, an export is welcome."""
-        latest = 0.0
-        for records in self._read(server):
-            counts = np.isin(records["channel"], [channel, ANY_CHANNEL]) & (records["version"] >= CHANNEL_DELETED)
-            latest = float(records["time"][counts].max(initial=latest))
-        return latest
+        chunks = (it["time"][np.isin(it["channel"], [channel, ANY_CHANNEL])] for it in self._read(server))
+        return max((float(times.max(initial=0)) for times in chunks), default=0.0)
 
     def heard_until(self, server: int) -> int:
         """A message id up to which every opt-out typed in the server has been heard, or 0."""
@@ -205,9 +203,12 @@ class Journal:
             self._append(server, [])
 
     def _append(self, server: int, retractions: Iterable[Retraction]) -> int | None:
+        now = time.time()
+        return self._append_records(server, [(*retraction, now) for retraction in retractions])
+
+    def _append_records(self, server: int, records: Sequence[tuple[int, int, int, float]]) -> int | None:
         """Returns the number of records in the file, or None if it could not be written."""
-        path, now = self.path(server), time.time()
-        fresh = np.array([(*retraction, now) for retraction in retractions], _RECORD).tobytes()
+        path, fresh = self.path(server), np.array(records, _RECORD).tobytes()
         self._unsaved[server] = self._unsaved.get(server, b"") + fresh
         with suppress(StoreError), self._health.watching(path), reporting(path):
             self._prepare(server)

@@ -6,7 +6,7 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from markovcord.folder import DataFolder, server_of
-from markovcord.service import erasure, replay
+from markovcord.service import erasure, members, replay
 from markovcord.service.core import Service
 from markovcord.service.journal import ANY_CHANNEL
 from markovcord.settings import write_settings
@@ -75,9 +75,9 @@ async def check_store(service: Service, path: Path, *, repair: bool) -> list[Fin
                 await service.pool.use(path, maintenance.rebuild)
             is_repaired = repair and not await service.pool.use(path, maintenance.problems)
             findings.append(Finding(path, "; ".join(problems), is_repaired))
-        if service.readable_settings(server_of(path)) and (count := await erasure.unapplied(service, path)):
+        if service.readable_settings(server_of(path)) and (count := await members.unapplied(service, path)):
             if repair:
-                await erasure.apply_opt_outs(service, path)
+                await members.apply_opt_outs(service, path)
             problem = f"opt-outs are not applied: members who opted out or were erased wrote {count:,} of its messages"
             findings.append(Finding(path, problem, repair))
         if not check_records(service, server_of(path)):

@@ -10,16 +10,9 @@ from markovcord.folder import channel_of, server_of
 from markovcord.service import erasure
 from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, carry_out
+from markovcord.service.erasure_records import import_key, member_key, outstanding, row_key, seq_of
 from markovcord.service.health import log
-from markovcord.service.journal import (
-    ANY_CHANNEL,
-    CHANNEL_DELETED,
-    EVERY_CHANNEL,
-    MISSING,
-    Erased,
-    ErasureRecord,
-    Retraction,
-)
+from markovcord.service.journal import ANY_CHANNEL, CHANNEL_DELETED, MISSING, Erased, ErasureRecord, Retraction
 from wordchain.errors import StoreError
 from wordchain.storage import import_log
 from wordchain.storage.store import Store
@@ -69,7 +62,6 @@ async def replay_erasures(service: Service, server: int, channels: Collection[in
 
 async def erasures_missed_by(service: Service, path: Path, records: list[ErasureRecord]) -> list[Erasure]:
     """One that is still unfinished does not count."""
-    records = [record for record in records if record.channel in (channel_of(path), EVERY_CHANNEL)]
     if not records or not path.exists():
         return []
     unfinished = erasure.unfinished_erasures(service.settings.get(server_of(path)))
@@ -78,20 +70,19 @@ async def erasures_missed_by(service: Service, path: Path, records: list[Erasure
 
 
 def _missed_erasures(records: list[ErasureRecord], store: Store) -> list[Erasure]:
-    channel, created = str(channel_of(store.path)), store.metadata("created") or 0
+    channel = str(channel_of(store.path))
     keys: dict[Erased, set[int]] = {kind: set() for kind in Erased}
-    for key, kind, _, at in records:
-        if at > created and (kind is not Erased.MEMBER or at > erasure.member_erased_at(store, key)):
-            keys[kind].add(key)
+    for record in outstanding(records, store):
+        keys[record.kind].add(record.key)
     if keys[Erased.STORE]:
         return [Erasure("channel", channel=channel)]
-    undone = [entry for entry in import_log.imports(store) if erasure.import_key(entry) in keys[Erased.IMPORT]]
+    undone = [entry for entry in import_log.imports(store) if import_key(entry) in keys[Erased.IMPORT]]
     missed = [Erasure("import", entry.label, channel) for entry in undone]
     if keys[Erased.MEMBER]:  # Even one who has no messages here, so that what they say later is safe.
-        authors = {erasure.member_key(author): author for author, _, _ in store.authors()}
+        authors = {member_key(author): author for author, _, _ in store.authors()}
         missed += [Erasure("member", str(authors.get(key, key)), channel) for key in keys[Erased.MEMBER]]
-    rows = store.messages(key >> erasure.SEQ_SHIFT for key in keys[Erased.ROW])
-    if seqs := [seq for seq, it in rows.items() if it.id is None and erasure.row_key(seq, it) in keys[Erased.ROW]]:
+    rows = store.messages(map(seq_of, keys[Erased.ROW]))
+    if seqs := [seq for seq, it in rows.items() if it.id is None and row_key(seq, it) in keys[Erased.ROW]]:
         missed.append(Erasure("row", ",".join(map(str, seqs)), channel))
     return missed
 
