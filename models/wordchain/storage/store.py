@@ -252,6 +252,10 @@ class Store:
     def _column(self, query: str, *parameters: object) -> list[Any]:
         return [value for (value,) in self.db.execute(query, parameters).fetchall()]
 
+    def newest_id(self) -> int:
+        newest: int = self._column("SELECT coalesce(max(id), 0) FROM messages WHERE id IS NOT NULL")[0]
+        return newest
+
     def last_seq(self) -> int:
         last: int = self._column("SELECT coalesce(max(seq), 0) FROM messages")[0]
         return last
