@@ -1,6 +1,6 @@
 """Getting an answer to whoever asked: through their interaction, as a reply, or as a direct message."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -9,7 +9,7 @@ import discord
 
 from markovcord.commands.context import CommandContext, Refusal, TooLarge, Upload
 from markovcord.plugin.output import as_file, editing, sending
-from markovcord.plugin.tasks import DISCORD_ERRORS, guarded, uninterrupted
+from markovcord.plugin.tasks import DISCORD_ERRORS, guarded
 from markovcord.service.health import log
 
 T = TypeVar("T")
@@ -90,14 +90,14 @@ class Responder:
         if type(message) is discord.Message:
             arguments["suppress"] = True  # Or this kind of message would turn its previews back on.
         with suppress(*DISCORD_ERRORS):  # It may have been deleted.
-            await uninterrupted(message.edit(**arguments, view=None))
+            await self._guarded(partial(message.edit, **arguments, view=None))
 
     def _censored(self, text: str) -> str:
         service = self._ctx.service
         settings = service.readable_settings(self._ctx.server)
         return service.policy.censored(text) if settings is None or settings.filter_slurs else text
 
-    async def _guarded(self, request: Callable[[], Awaitable[T]]) -> T:
+    async def _guarded(self, request: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return await guarded(self._bot, request, self._ctx.guard)
 
     async def _report(self, error: Exception, text: str) -> None:

@@ -1,15 +1,16 @@
 """Tasks that are held on to, log their failures and end with the cog, and the requests to Discord that outlive them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import aiohttp
 import discord
 from discord.ext import tasks
 
-from markovcord.commands.context import Guard
+from markovcord.commands.context import Guard, Withdrawn
 from markovcord.service.health import log, log_failure
 from wordchain.storage.pool import HeldTasks
 
@@ -17,6 +18,8 @@ T = TypeVar("T")
 
 DISCORD_ERRORS = discord.HTTPException, discord.RateLimited, aiohttp.ClientError, OSError
 """How a request to Discord can fail."""
+
+_SESSION = "_HTTPClient__session"
 
 _requests = HeldTasks()  # These outlive the cog, since a host bot goes on using the same HTTP client.
 
@@ -64,38 +67,63 @@ def uninterrupted(request: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
     return asyncio.shield(task)
 
 
-async def guarded(bot: discord.Client, request: Callable[[], Awaitable[T]], guard: Guard | None) -> T:
+async def guarded(bot: discord.Client, request: Callable[[], Coroutine[Any, Any, T]], guard: Guard | None) -> T:
     """An `uninterrupted` request that calls the guard before each try, and so ends with its error.
 
     discord.py waits out a rate limit and tries again without a word. Only aiohttp's tracing shows each try.
     """
+    if guard is None:
+        return await uninterrupted(request())
+    is_abandoned = False
+
+    async def before_try() -> None:
+        if is_abandoned:  # The cog has been unloaded, and so would not hear of a delete.
+            raise Withdrawn
+        await guard()
 
     async def send() -> T:
-        if guard:
-            _guard.set((asyncio.current_task(), guard))
-            if not _trace_requests(bot):
-                await guard()
-        return await request()
+        with _tracing(bot, before_try):
+            return await request()
 
-    return await uninterrupted(send())
+    await guard()  # This needs no trace, and any slow part is over before the request takes its turn in discord.py.
+    try:
+        return await uninterrupted(send())
+    finally:
+        is_abandoned = True
 
 
-def _trace_requests(bot: discord.Client) -> bool:
-    """Returns whether it could. A host's session is made without us, and discord.py has no public way to it."""
-    if not isinstance(session := getattr(bot.http, "_HTTPClient__session", None), aiohttp.ClientSession):
-        return False
-    if _TRACE not in session.trace_configs:
+@contextmanager
+def _tracing(bot: discord.Client, guard: Guard) -> Iterator[None]:
+    """Call the guard as each request of this task starts. The trace is in the session only while a task needs it."""
+    # A host's session is made without us, and discord.py has no public way to it.
+    session, task = getattr(bot.http, _SESSION, None), asyncio.current_task()
+    if not isinstance(session, aiohttp.ClientSession):
+        _warn_of_no_trace()
+        yield
+        return
+    if session not in _guards:
         session.trace_configs.append(_TRACE)
-    return True
+    _guards.setdefault(session, {})[task] = guard
+    try:
+        yield
+    finally:
+        del _guards[session][task]
+        if not _guards[session]:
+            del _guards[session]
+            session.trace_configs.remove(_TRACE)
 
 
-async def _call_guard(*_: object) -> None:
-    # The tasks that a guard starts, to look messages up, inherit the variable.
-    if (found := _guard.get(None)) and found[0] is asyncio.current_task():
-        await found[1]()
+@cache
+def _warn_of_no_trace() -> None:
+    log.warning("With this version of discord.py, an answer is not checked again after it waits out a rate limit.")
 
 
-_guard: ContextVar[tuple[object, Guard]] = ContextVar("guard")
+async def _call_guard(session: aiohttp.ClientSession, *_: object) -> None:
+    if guard := _guards.get(session, {}).get(asyncio.current_task()):
+        await guard()
+
+
+_guards: dict[aiohttp.ClientSession, dict[object, Guard]] = {}  # By session and task.
 _TRACE = aiohttp.TraceConfig()
 _TRACE.on_request_start.append(_call_guard)
 _TRACE.freeze()
