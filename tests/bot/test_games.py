@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from markovcord.commands import games
-from tests.bot.harness import MEMBERS
+from tests.bot.harness import MEMBERS, take_back
 from tests.loopback import BOT_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
 
@@ -141,3 +141,22 @@ async def test_a_player_who_withdraws_is_not_revealed(scene, fake, game):
     for member in MEMBERS[:2]:
         await scene.ask("!chain mimic off", author=member)
     assert await finish(fake, game) == "That game is off: one of its players has withdrawn."
+
+
+@pytest.mark.parametrize("event", ["delete", "edit", "delete during a gap"])
+async def test_the_result_does_not_repeat_a_sentence_whose_source_was_taken_back(scene, fake, game, event):
+    components = scene.bot.get_cog("Markovcord")._components
+    source = components.state.sources[scene.channel, game.id][0]
+    if event == "delete during a gap":
+        fake.delete(scene.channel, source.id, announce=False)
+        components.membership.interrupted(scene.guild)
+    else:
+        take_back(fake, event, scene.channel, source.id)
+    await scene.settle()
+    assert await finish(fake, game) == "That game is off: some of its text has been deleted or restricted meanwhile."
+    assert "already on" not in await scene.ask("!chain guess")
+
+
+async def test_an_unrelated_delete_leaves_the_result_whole(scene, fake, game):
+    await scene.posts_after(fake.delete, scene.channel, scene.send("nothing to see"))
+    assert game.content.split("\n")[1] in await finish(fake, game)

@@ -8,7 +8,8 @@ from signal import SIGTERM
 
 import pytest
 
-from markovcord.plugin import components
+from markovcord.plugin import components, tasks
+from markovcord.plugin.view import DiscordView
 from tests.bot.harness import MEMBERS, RUMOUR, SECRET, take_back
 from tests.bot.processes import ending
 from tests.bot.test_gaps import is_said
@@ -92,11 +93,52 @@ async def test_a_held_imitation_is_dropped_when_consent_is_withdrawn(lively, fak
     assert "I only imitate" in posts[-1].content and not any("🎭" in post.content for post in posts)
 
 
+@pytest.mark.parametrize("event", ["delete", "edit", "thread", "newer message", "other channel"])
+async def test_a_held_export_is_stopped_only_by_the_loss_of_its_own_text(lively, fake, event):
+    thread, unlearned = fake.add_thread(lively.channel), fake.add_channel(lively.guild, private=True)
+    elsewhere, id = lively.send("not learned", unlearned), lively.send(RUMOUR, thread)
+    await lively.settle()
+    async with rate_limited(lively, partial(fake.slash, lively.channel, "chain export", author=OWNER_ID)) as posts:
+        if event == "newer message":
+            fake.delete(lively.channel, lively.send("too late for it"))
+        elif event == "other channel":
+            fake.delete(unlearned, elsewhere)
+        else:
+            take_back(fake, event, thread, id)
+    (post,) = posts
+    is_sent = event in ("newer message", "other channel")
+    assert bool(post.files) == is_sent and ("Export again" in post.content) != is_sent
+
+
 async def test_a_held_export_is_not_sent_after_an_opt_out(lively, fake):
     async with rate_limited(lively, partial(fake.slash, lively.channel, "chain export", author=OWNER_ID)) as posts:
         lively.send("!chain optout", author=GOSSIP)
         await until(lambda: lively.settings()["opted_out"])
     assert not any(post.files for post in posts) and any("Export again" in post.content for post in posts)
+
+
+async def test_the_hosts_requests_pass_a_held_answer_and_unloading_drops_it(lively, fake, monkeypatch):
+    monkeypatch.setattr(components, "LAST_ANSWERS_SECONDS", 0.01)
+    other, traces = fake.add_channel(lively.guild), getattr(lively.bot.http, tasks._SESSION).trace_configs
+    before, posted = list(traces), len(fake.posts)
+    fake.held_post = held = HeldPost()
+    lively.send("!markov goose")
+    await until(held.is_waiting.is_set)
+    await lively.bot.remove_cog("Markovcord")
+    assert traces != before and (await lively.bot.fetch_channel(other)).id == other
+    held.is_released.set()
+    await until(lambda: traces == before)
+    assert not fake.posts[posted:]
+
+
+async def test_answers_are_still_checked_once_if_the_session_is_out_of_reach(lively, fake, monkeypatch, caplog):
+    monkeypatch.setattr(tasks, "_SESSION", "renamed")
+    tasks._warn_of_no_trace.cache_clear()
+    for _ in range(2):
+        assert "goose" in (await lively.ask("!markov goose")).lower()
+    assert caplog.text.count("not checked again") == 1
+    monkeypatch.setattr(DiscordView, "may_still_hear", lambda *_: False)
+    assert "Ask again" in await lively.ask("!chain next goose")
 
 
 async def test_sigterm_lets_a_command_finish(site, fake):

@@ -15,7 +15,7 @@ from markovcord.commands import transfer
 from markovcord.plugin.context import DiscordContext
 from markovcord.service import exporting, heavy_work
 from markovcord.service.heavy_work import HeavyWork
-from tests.bot.harness import RUMOUR, SECRET, chat_log, exported
+from tests.bot.harness import RUMOUR, SECRET, chat_log, exported, take_back
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
 from wordchain import formats
@@ -254,6 +254,31 @@ async def test_an_opt_out_during_an_export(lively, fake, held_up):
     await lively.settle()
     (blob,) = files_of(fake.posts).values()
     assert SECRET not in exported(blob)[lively.channel]
+
+
+@pytest.mark.parametrize("event", ["delete", "edit", "thread"])
+async def test_a_busy_servers_export_loses_what_is_taken_back_meanwhile(lively, fake, monkeypatch, event):
+    """During every try, the message that was said during the last one is deleted."""
+    thread, loop, write = fake.add_thread(lively.channel), asyncio.get_running_loop(), exporting.write_export_parts
+    secret, fresh = lively.send(RUMOUR, thread), []
+    await lively.settle()
+
+    async def chat():
+        if fresh:
+            fake.delete(lively.channel, fresh[-1])
+        else:
+            take_back(fake, event, thread, secret)
+        fresh.append(lively.send(text := f"fleeting {len(fresh)}"))
+        await until(lambda: text in lively.stored())
+
+    def write_and_chat(*arguments, **options):
+        count = write(*arguments, **options)
+        asyncio.run_coroutine_threadsafe(chat(), loop).result()
+        return count
+
+    monkeypatch.setattr(exporting, "write_export_parts", write_and_chat)
+    table = (await lively.export())[lively.channel]
+    assert "goose" in table and SECRET not in table and "fleeting" not in table and len(fresh) == 2
 
 
 async def test_one_servers_import_does_not_hold_up_anothers_export(lively, fake, held_up):

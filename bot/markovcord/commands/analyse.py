@@ -139,10 +139,12 @@ async def _ask_guarded(ctx: CommandContext, scope: Scope, words: str, question: 
     answer = await ask(ctx.service, scope, words, noting_channels)
 
     async def guard() -> None:
-        is_current = revision(ctx.service, ctx.server) == asked_at
-        stands = is_current or await ask(ctx.service, scope, words, noting_channels) == answer
+        nonlocal asked_at
+        now = revision(ctx.service, ctx.server)
+        stands = now == asked_at or await ask(ctx.service, scope, words, noting_channels) == answer
         if not (ctx.view.may_still_hear(channels) and stands):
             raise Withdrawn
+        asked_at = now
 
     ctx.guard = guard
     return answer

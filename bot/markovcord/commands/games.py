@@ -47,6 +47,7 @@ async def _start(ctx: CommandContext) -> bool:
         ctx.state.games.pop(ctx.channel_or_thread, None)
         if not ctx.service.policy.may_imitate(ctx.settings, secret):
             return "That game is off: one of its players has withdrawn."
+        guard_sentence(ctx, sentence, secret)
         winners = [ctx.view.member_label(member) for member, pick in picks.items() if players[pick] == secret]
         score = f"{listed(winners, 20)} got it ({len(winners)} of {len(picks)})." if winners else "Nobody got it."
         return "\n".join(

@@ -91,7 +91,6 @@ async def _export(ctx: CommandContext, names: dict[int, str | None], warnings: l
 
         ctx.guard = guard
         for number, part in enumerate(export.parts, 1):
-            export.check()
             suffix = f"-part-{number}-of-{len(export.parts)}" if len(export.parts) > 1 else ""
             await ctx.send_privately(text if number == 1 else "", Upload(f"markovcord-{ctx.server}{suffix}.zip", part))
 

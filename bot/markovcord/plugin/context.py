@@ -3,14 +3,14 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
 from pathlib import Path
 from typing import cast
 
 import discord
 
 from markovcord.commands import registry
-from markovcord.commands.context import Action, CommandContext, Cue, Permission, Refusal, Upload
+from markovcord.commands.context import Action, CommandContext, Cue, Permission, Refusal, Upload, Withdrawn
 from markovcord.commands.state import Offer
 from markovcord.commands.view import MessageLink
 from markovcord.commands.wording import SMALL, code, duration
@@ -27,6 +27,7 @@ from wordchain.message import Author
 CONFIRM_SECONDS = 60.0
 
 _MAX_VOTERS = 1000
+_CALLED_OFF = "That game is off: some of its text has been deleted or restricted meanwhile."
 
 
 class DiscordContext(CommandContext):
@@ -53,8 +54,12 @@ class DiscordContext(CommandContext):
 
     async def run(self, command: Coroutine[None, None, None]) -> None:
         """In a task that ends before the stores and the connection are closed."""
-        with self.service.pool.answering(self.service.folder.server(self.server)):
+        with self.answering():
             await self._components.answers.run("answer", command)
+
+    def answering(self) -> AbstractContextManager[None]:
+        """Meanwhile, a busy server makes way for this one."""
+        return self.service.pool.answering(self.service.folder.server(self.server))
 
     def take_cue(self, message: discord.Message) -> None:
         lines = message.content.splitlines()
@@ -144,7 +149,11 @@ class DiscordContext(CommandContext):
         async def close() -> None:
             await asyncio.sleep(seconds)
             if message and self.state.offers.pop(token, None):
-                await self.responder.edit(message, text())
+                try:
+                    await self.responder.edit(message, text())
+                except Withdrawn:
+                    self.guard = None
+                    await self.responder.edit(message, _CALLED_OFF)
 
         self._components.tasks.hold(asyncio.create_task(registry.attempt(close())))
 

@@ -36,7 +36,8 @@ async def _answer(components: Components, message: discord.Message, guild: disco
     if ctx := await _context(components, message):
         own_role = guild.self_role.id if guild.self_role else 0
         text = re.sub(rf"<@!?{guild.me.id}>|<@&{own_role}>", " ", message.content)
-        await registry.answer_mention(ctx, text)
+        with ctx.answering():
+            await registry.answer_mention(ctx, text)
 
 
 async def _chime(components: Components, message: discord.Message) -> None:

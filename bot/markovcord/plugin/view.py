@@ -113,9 +113,10 @@ class DiscordView(ServerView):
         return role.id if role else None
 
     async def confirm_sources(self, sources: Sequence[Source]) -> bool:
-        """Once they are confirmed, asking again costs nothing until something is taken back in the server."""
+        """Once they are confirmed, asking again costs nothing until a gap, or until something is taken back."""
         for _ in range(_CONFIRM_ROUNDS):
-            if (asked := (sources, revision(self.service, self.server))) == self._confirmed:
+            asked = sources, revision(self.service, self.server), self._components.membership.session(self.server)
+            if asked == self._confirmed:
                 break
             if not await self._components.rechecker.confirm(sources):
                 return False

@@ -141,9 +141,9 @@ def hidden_test(service: Service, server: int) -> Callable[[Store, Message], boo
     return is_hidden
 
 
-def revision(service: Service, server: int) -> object:
+def revision(service: Service, server: int) -> tuple[int, Settings]:
     """A value that changes whenever text is taken back in the server, by this process or another."""
-    return service.journal.size(server), service.settings.get(server)
+    return service.journal.length(server), service.settings.get(server)
 
 
 def may_hide_any(service: Service, server: int, stores: Iterable[Store]) -> bool:

@@ -13,7 +13,9 @@ from markovcord.folder import channel_of
 from markovcord.service import erasure, members
 from markovcord.service.core import Service
 from markovcord.service.heavy_work import Job
+from markovcord.service.journal import sources_of
 from markovcord.service.replay import replay_journal
+from markovcord.settings import Settings
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, write_export, write_export_parts
 from wordchain.storage.schema import reporting
@@ -27,13 +29,13 @@ Names = dict[int, str | None]
 """Channels, each with its name if that is known better than its store knows it."""
 
 _SMALL = 4 << 20  # Bytes of stores.
-_TRIES = 3
-_OVERTAKEN = "A member opted out or was erased while the export was being made. Export again."
+_TRIES = 5
+_OVERTAKEN = "Some of the export's text was deleted, edited or erased before it could be handed over. Export again."
 
 
 @dataclass
 class Export:
-    check: Callable[[], None]  # Raises InputError if a member has opted out since. Call it before sending each part.
+    check: Callable[[], None]  # Raises InputError if any of its text has been taken back since.
     messages: int = 0
     parts: list[BinaryIO] = field(default_factory=list)
 
@@ -77,8 +79,18 @@ async def export_in_parts(
         yield export
 
 
-async def with_texts(service: Service, server: int, names: Names, work: Callable[[list[ExportChannel]], T]) -> T:
-    """Run the work, in a thread, on the named channels that hold anything. Blocked messages are left out."""
+async def with_texts(
+    service: Service,
+    server: int,
+    names: Names,
+    work: Callable[[list[ExportChannel]], T],
+    newest: dict[int, int] | None = None,
+) -> T:
+    """Run the work, in a thread, on the named channels that hold anything. Blocked messages are left out.
+
+    `newest` has the last message id to take from each channel. Those that it lacks are filled in from the stores.
+    """
+    newest = {} if newest is None else newest
     paths = [service.folder.store(server, channel) for channel in names]
     is_large = sum(path.stat().st_size for path in paths if path.exists()) > _SMALL
     async with service.heavy_work.turn(server, is_large=is_large) as job:
@@ -87,7 +99,8 @@ async def with_texts(service: Service, server: int, names: Names, work: Callable
         blocklist = service.policy.blocklist(service.settings.get(server))
         channels = []
         for path, name in zip(paths, names.values(), strict=True):
-            if path.exists() and (found := await service.pool.read([path], partial(_describe, job, name, blocklist))):
+            describe = partial(_describe, job, name, blocklist, newest)
+            if path.exists() and (found := await service.pool.read([path], describe)):
                 channels.append(found)
         if not channels:
             raise InputError("Nothing has been learned there yet.")
@@ -104,23 +117,34 @@ def last_erasure(service: Service, server: int, channels: Iterable[int] = ()) ->
 async def _export(
     service: Service, server: int, names: Names, write: Callable[[float, list[ExportChannel]], int]
 ) -> Export:
-    """Write it, and again if a member is erased meanwhile."""
+    """Write it, and again if any of its text is taken back meanwhile.
 
-    def is_current(members_erased: float) -> bool:
-        return last_erasure(service, server) <= members_erased
+    Most deletes and edits are of fresh messages. So that a busy server can export, a later try takes in no newer ones.
+    """
+    newest: dict[int, int] = {}
 
-    def check(members_erased: float) -> None:
-        if not is_current(members_erased):
+    def is_current(records: int, before: Settings) -> bool:
+        now = service.settings.get(server)
+        if now.barred_until().items() - before.barred_until().items():
+            return False
+        begun = set(erasure.unfinished_erasures(now)).difference(erasure.unfinished_erasures(before))
+        return not any(each.channel in ("", *map(str, newest)) for each in begun) and not any(
+            service.journal.takes_back(server, records, sources_of(now.copies, channel), id)
+            for channel, id in newest.items()
+        )
+
+    def check(records: int, before: Settings) -> None:
+        if not is_current(records, before):
             raise InputError(_OVERTAKEN)
 
     await replay_journal(service, server)
     for _ in range(_TRIES):
-        members_erased = last_erasure(service, server)
+        began = erasure.revision(service, server)
         stamp = await asyncio.to_thread(last_erasure, service, server, names)
         await _finish_erasures(service, server, names)
-        count = await with_texts(service, server, names, partial(write, stamp))
-        if is_current(members_erased):
-            return Export(partial(check, members_erased), count)
+        count = await with_texts(service, server, names, partial(write, stamp), newest)
+        if is_current(*began):
+            return Export(partial(check, *began), count)
     raise InputError(_OVERTAKEN)
 
 
@@ -139,15 +163,20 @@ async def _finish_erasures(service: Service, server: int, channels: Names) -> No
             await members.apply_opt_outs(service, path)
 
 
-def _describe(job: Job, name: str | None, blocklist: Blocklist, stores: list[Store]) -> ExportChannel | None:
+def _describe(
+    job: Job, name: str | None, blocklist: Blocklist, newest: dict[int, int], stores: list[Store]
+) -> ExportChannel | None:
     (store,) = stores
-    texts = partial(_texts, job, store.path, blocklist)
-    channel = ExportChannel(channel_of(store.path), name or store.metadata("name"), store.tokeniser is EVENTS, texts)
-    return channel if len(store) else None
+    if not len(store):
+        return None
+    channel = channel_of(store.path)
+    newest.setdefault(channel, store.newest_id())
+    texts = partial(_texts, job, store.path, blocklist, newest[channel])
+    return ExportChannel(channel, name or store.metadata("name"), store.tokeniser is EVENTS, texts)
 
 
-def _texts(job: Job, path: Path, blocklist: Blocklist) -> Iterator[list[str]]:
+def _texts(job: Job, path: Path, blocklist: Blocklist, newest_id: int) -> Iterator[list[str]]:
     with closing(Store(path)) as store:
-        for texts in filter(None, map(blocklist.allowed, store.all_texts())):
+        for texts in filter(None, map(blocklist.allowed, store.all_texts(newest_id))):
             job.pause()
             yield texts

@@ -6,10 +6,10 @@ store and a crash, and an import that comes later, in any process, can tell whic
 
 import struct
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,6 +66,13 @@ class ErasureRecord(NamedTuple):
 class _Header(NamedTuple):
     applied: int = 0  # This many records have reached the stores.
     heard_until: int = 0
+
+
+def sources_of(copies: Mapping[str, list[int]], channel: int) -> set[int] | None:
+    """The channels whose records concern a channel's store, given where messages were imported. None for all."""
+    if channel in copies.get(str(ANY_CHANNEL), ()):
+        return None
+    return {channel, ANY_CHANNEL, *(int(source) for source, holders in copies.items() if channel in holders)}
 
 
 class Journal:
@@ -170,6 +177,18 @@ class Journal:
             if is_wanted.any():
                 yield [Retraction(*row[:3]) for row in records[is_wanted].tolist()]
 
+    def takes_back(self, server: int, since: int, channels: Collection[int] | None, newest_id: int) -> bool:
+        """Whether a record after the first `since` may concern messages up to that id, of these channels or of any."""
+        unsaved = np.frombuffer(self._unsaved.get(server, b""), _RECORD)
+        saved = self.length(server) - len(unsaved)
+        for records in chain(self._read(server, since), [unsaved[max(0, since - saved) :]]):
+            concerns = (records["version"] <= _TEXT_ERASED) | (records["id"] <= newest_id)
+            if channels is not None:
+                concerns &= np.isin(records["channel"], list(channels)) | np.isin(records["version"], list(Erased))
+            if concerns.any():
+                return True
+        return False
+
     def is_channel_deleted(self, server: int, channel: int) -> bool:
         """`channel` may be a thread."""
         return any(self._matching(server, lambda it: (it["id"] == channel) & (it["version"] == CHANNEL_DELETED)))
@@ -190,12 +209,12 @@ class Journal:
 
     # The file
 
-    def size(self, server: int) -> int:
-        """In bytes, with the records that the disk has yet to take."""
-        unsaved = len(self._unsaved.get(server, b""))
+    def length(self, server: int) -> int:
+        """The number of records, with those that the disk has yet to take."""
+        size = len(self._unsaved.get(server, b""))
         with suppress(OSError):
-            return self.path(server).stat().st_size + unsaved
-        return unsaved
+            size += max(0, self.path(server).stat().st_size - _HEADER.size)
+        return size // _RECORD.itemsize
 
     def save(self) -> None:
         """Try again to write the records that the disk would not take."""

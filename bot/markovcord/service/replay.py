@@ -12,7 +12,7 @@ from markovcord.service.core import Service
 from markovcord.service.erasure import Erasure, carry_out
 from markovcord.service.erasure_records import import_key, member_key, outstanding, row_key, seq_of
 from markovcord.service.health import log
-from markovcord.service.journal import ANY_CHANNEL, CHANNEL_DELETED, MISSING, Erased, ErasureRecord, Retraction
+from markovcord.service.journal import CHANNEL_DELETED, MISSING, Erased, ErasureRecord, Retraction, sources_of
 from wordchain.errors import StoreError
 from wordchain.storage import import_log
 from wordchain.storage.store import Store
@@ -93,10 +93,8 @@ def _missed_erasures(records: list[ErasureRecord], store: Store) -> list[Erasure
 async def missed_by(service: Service, path: Path, *, applied_only: bool = False) -> list[Retraction]:
     """The journal's records of deletes and edits whose old text is still in the store."""
     server, channel = server_of(path), channel_of(path)
-    copies = service.settings.get(server).copies
-    sources = {channel, ANY_CHANNEL, *(int(source) for source, holders in copies.items() if channel in holders)}
-    holds_any = channel in copies.get(str(ANY_CHANNEL), ())
-    batches = service.journal.retractions(server, None if holds_any else sources, applied_only=applied_only)
+    sources = sources_of(service.settings.get(server).copies, channel)
+    batches = service.journal.retractions(server, sources, applied_only=applied_only)
     missed = []
     while path.exists() and (batch := await asyncio.to_thread(next, batches, None)):
         missed += await service.pool.read([path], partial(_missed, batch))
