@@ -25,7 +25,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
-from statistics import mean, stdev
+from statistics import mean, pstdev
 
 from benchmarks.corpus import plain_words, read_log
 from benchmarks.measure import table
@@ -107,13 +107,13 @@ def _measure(model: Model, texts: list[str], answers: dict[str, list], common_wo
             mean(bool({*runs(bare_words(prompt), 3)} & {*runs(bare_words(reply.text), 3)}) for prompt, reply in said),
             mean(quoting.is_broken_by(reply.text) for _, reply in said),
         ]
-        rows.append([kind, f"{mean(lengths):.1f} ± {stdev(lengths):.1f}", *(f"{share:.0%}" for share in shares)])
+        rows.append([kind, f"{mean(lengths):.1f} ± {pstdev(lengths):.1f}", *(f"{share:.0%}" for share in shares)])
     header = ["", "words", "answered", "all its words", "second order", "several sentences", "echoes", "quotes"]
     table("Replies", header, rows)
     own = [length for text in texts for part in re.split(r"(?<=[.?!])\s|[。？！]", text) if (length := _length(part))]
     again = [model.say(common_word) for _ in range(50)]
     sources = Counter(source.seq for reply in again for source in reply.sources)
-    print(f"\nThe channel's own sentences: {mean(own):.1f} ± {stdev(own):.1f} words.")
+    print(f"\nThe channel's own sentences: {mean(own):.1f} ± {pstdev(own):.1f} words.")
     different = len({reply.text for reply in again})
     print(f"50 replies to {common_word!r}: {different} different, and no source in more than {max(sources.values())}.")
 

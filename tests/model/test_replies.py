@@ -11,12 +11,11 @@ from tests.sample import CHAT, TEXTS
 from wordchain import InputError, Message, Model
 from wordchain.bulk.columns import Columns
 from wordchain.chain import Chain
-from wordchain.generate.balance import balanced
 from wordchain.generate.novelty import Novelty
 from wordchain.generate.options import Options
 from wordchain.generate.replies import reply
 from wordchain.generate.sampling import RecentSources
-from wordchain.generate.walk import forms_of, text_of
+from wordchain.generate.walk import balanced, forms_of, text_of
 from wordchain.generate.word_classes import is_function_word
 from wordchain.storage.store import Store
 from wordchain.text.blocklist import Blocklist
@@ -244,6 +243,34 @@ def test_all_the_seeds_are_used(chatty, size):
         answer = chatty.say(" ".join(seeds))
         assert set(seeds) <= set(TEXT.keys(answer.text))
         assert answer.used == seeds
+
+
+def test_seeds_that_cannot_meet_get_a_sentence_each_and_no_whole_message(chatty):
+    messages = ["Quillon juggles kumquats. Nobody knows why", "Zeugma trombones wobble loudly"]
+    chatty.learn(messages)
+    for answer in (chatty.say("kumquats trombones") for _ in range(10)):
+        assert (answer.used, answer.order) == (["kumquats", "trombones"], 1)
+        assert re.search(r"[.?!] (Also|Anyway|By the way), ", answer.text)
+        assert not any(message.lower() in answer.text.lower() for message in messages)
+        assert not Quoting(messages).is_broken_by(answer.text)
+
+
+def test_only_english_sentences_get_an_english_link(model):
+    model.learn(["Зоя купила синий чайник, а потом ушла", "вчера кот разбил окно, и все молчали"])
+    answer = model.say("чайник окно")
+    assert answer.used == ["чайник", "окно"] and not re.search("[a-z]", answer.text)
+
+
+def test_a_rare_word_deep_in_a_long_sentence_is_trimmed_out_of_it_at_second_order(chatty):
+    rambling = (
+        "whereupon zany quokkas juggled nine kumquats briskly beside rusty trombones and I think it is a zeugma "
+        "because wobbly marmots yodelled seventeen ballads beneath purple gazebos forever"
+    )
+    chatty.learn(rambling)
+    seen = TRIPLES | set(runs(TEXT.keys(rambling), 3))
+    for answer in (chatty.say("zeugma") for _ in range(10)):
+        assert answer.order == 2 and set(runs(TEXT.keys(answer.text), 3)) <= seen
+        assert "zeugma" in answer.text and "quokkas" not in answer.text and "gazebos" not in answer.text
 
 
 def test_order_says_whether_two_seeds_met_at_second_order(chatty):

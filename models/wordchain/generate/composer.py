@@ -7,17 +7,16 @@ from math import ceil, inf
 from random import Random
 from typing import NamedTuple
 
-from wordchain.chain import START, Chain, TokenisedMessage
-from wordchain.generate.balance import balanced, unmatched
-from wordchain.generate.candidates import Goal
+from wordchain.chain import START, Chain
 from wordchain.generate.drafts import Draft, is_mention
-from wordchain.generate.novelty import Novelty
+from wordchain.generate.goals import Goal
+from wordchain.generate.halves import Stock
+from wordchain.generate.novelty import LONGEST_RUN, Novelty
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
-from wordchain.generate.sampling import AuthorSample, random_sentences, seed_sentences, sentences_starting
-from wordchain.generate.scoring import load_scorer
-from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer
-from wordchain.generate.walk import forms_of, text_of
+from wordchain.generate.sampling import AuthorSample, random_sentences, sentences_starting, sentences_with
+from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer, load_language
+from wordchain.generate.walk import balanced, forms_of, text_of, unmatched
 from wordchain.message import Author, author_named
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT, Phrase, is_word
@@ -27,6 +26,8 @@ Sources = Callable[[], list[Draft]]
 
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
+_SOURCES = 24  # Sentences with a seed, for one round.
+_EXCERPTS = 12
 
 # What a fault takes off a splice's score.
 _STUMP_COST = 2.0  # The message lost a link or the like.
@@ -39,7 +40,7 @@ _MID_SENTENCE_COST = 1.5  # It begins with the given words, but they did not beg
 class Sentence(NamedTuple):
     forms: list[str]
     order: int
-    messages: list[TokenisedMessage]
+    draft: Draft
     score: float = 0
 
 
@@ -51,10 +52,9 @@ class Composer:
         self._is_text = chain.tokeniser is TEXT
         self._novelty = Novelty(chain)
         self._recent = options.recent.counts() if options.recent else Counter()
-        scorer = load_scorer("english" if self.sample.is_english else "general")
-        self.splicer = Splicer(
-            chain, scorer, rng, self._penalty, MOST_WORK * (sentences + (options.min_words or 0) // 10)
-        )
+        self._language = load_language("english" if self.sample.is_english else "general")
+        most_work = MOST_WORK * (sentences + (options.min_words or 0) // 10)
+        self.splicer = Splicer(chain, self._language, rng, self._penalty, most_work)
         self._start_forms = [form for form, _ in tokens_of(chain, options.start)]
         self._start = tuple(map(chain.tokeniser.key, self._start_forms))
         self._named = {member_of(key) for key in (*prompt.phrase, *self._start) if is_mention(key)}
@@ -64,13 +64,13 @@ class Composer:
         """That of one of the channel's own sentences, at random."""
         return min(max(self.rng.choice(self.sample.sentences).length, _LENGTHS[0]), _LENGTHS[1])
 
-    def goal(self, length: int, *, order: int | None = None, sentences: int = 1) -> Goal:
+    def goal(self, length: int, *, sentences: int = 1) -> Goal:
         """The nearest length that the limits allow, for each of several sentences."""
         options = self.options
         shortest, longest = ceil((options.min_words or 1) / sentences), (options.max_words or inf) / sentences
         roomiest = min(longest, options.character_limit / sentences / _CHARACTERS_A_WORD)
         length = max(shortest, int(min(max(length, shortest + 1), roomiest)))
-        return Goal(length, order or options.order, shortest, longest)
+        return Goal(length, options.order, shortest, longest)
 
     def around(
         self, seeds: Sequence[Phrase], goal: Goal, *, opens: bool = True, rounds: int = ROUNDS
@@ -80,12 +80,12 @@ class Composer:
         if opens and self._start and not start:
             return None
         unused = self.sample.sentences[:]
-        size = 50 if len(seeds) + bool(start) > 1 else 24
+        size = _SOURCES * (2 if len(seeds) + bool(start) > 1 else 1)
 
         def sources() -> list[Draft]:
             drafts = sentences_starting(self.chain, start, size // 2, self.rng) if start else []
             for seed in seeds:
-                drafts += seed_sentences(self.chain, seed, size, self.rng)
+                drafts += sentences_with(self.chain, seed, size, self.rng)
             if not (start or seeds):
                 drafts, unused[:] = unused[:] or random_sentences(self.chain, 6, self.rng), []
             return drafts
@@ -110,7 +110,7 @@ class Composer:
                 if goal.order > 1:  # Dropping the mark would make a step that was never seen.
                     return False
                 forms = balanced(forms)
-            found.append(Sentence(forms, 1 if lead else min(goal.order, draft.order), draft.messages))
+            found.append(Sentence(forms, 1 if lead else min(goal.order, draft.order), draft))
             return goal.shortest + lead <= word_count(forms) <= goal.longest + lead and self.may_say(found[-1])
 
         goal = replace(
@@ -119,6 +119,23 @@ class Composer:
         best = self.splicer.best(sources, goal, accept, rounds)
         return found[-1]._replace(score=best.score) if best else None
 
+    def excerpts(self, seed: Phrase, goal: Goal) -> list[Sentence]:
+        """Parts of messages that hold the seed, best first. They are not new enough to be said alone."""
+        goal = replace(goal, seeds=[seed], longest=min(goal.longest, LONGEST_RUN))
+        sources = sentences_with(self.chain, seed, _SOURCES, self.rng)
+        found = []
+        for draft in Stock(sources, lambda it: -self._penalty(it), goal, self._language.scorer).excerpts(_EXCERPTS):
+            forms, is_whole = forms_of(draft.walk()), draft.length == len(draft.messages[0].words)
+            if not (is_whole or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
+                found.append(Sentence(forms, goal.order, draft))
+        return self.ranked(found)
+
+    def ranked(self, sentences: list[Sentence]) -> list[Sentence]:
+        """With their scores, best first."""
+        drafts = [sentence.draft for sentence in sentences]
+        scores = self._language.reranker.scores(drafts) - list(map(self._penalty, drafts))
+        return [sentences[at]._replace(score=float(scores[at])) for at in (-scores).argsort()]
+
     def may_say(self, sentence: Sentence) -> bool:
         """The checks on any text, the cheapest first."""
         text, keys = text_of(sentence.forms), tuple(map(self.chain.tokeniser.key, sentence.forms))
@@ -126,7 +143,7 @@ class Composer:
             len(text) <= self.options.character_limit
             and tuple(filter(is_word, keys)) not in self._said
             and not self._names_a_bystander(keys)
-            and self._novelty.is_new(sentence.forms, sentence.messages)
+            and self._novelty.is_new(sentence.forms, sentence.draft.messages)
             and not self.chain.blocklist.blocks(text)
             and not (self._is_text and clean(text)[1])
             and self.options.accept(text)
@@ -135,7 +152,7 @@ class Composer:
     def remember(self, sentence: Sentence) -> None:
         """It will not be said again, and its messages are less likely to be used."""
         self._said.add(tuple(filter(is_word, map(self.chain.tokeniser.key, sentence.forms))))
-        self._recent.update(hash(message.keys) for message in sentence.messages)
+        self._recent.update(hash(message.keys) for message in sentence.draft.messages)
 
     def _known_end_of_start(self) -> Phrase:
         """The longest end of the start that the chain knows. What comes before that is said as it was typed."""
@@ -153,6 +170,14 @@ class Composer:
     def _names_a_bystander(self, keys: Phrase) -> bool:
         members = map(member_of, filter(is_mention, keys)) if self._is_text else ()
         return any(member not in self._named or not self.options.may_mention(member) for member in members)
+
+
+def at_any_order(goal: Goal, make: Callable[[Goal], Sentence | None]) -> Sentence | None:
+    """A lower order is used only where the one that was asked for gives nothing."""
+    for order in range(goal.order, 0, -1):
+        if sentence := make(replace(goal, order=order)):
+            return sentence
+    return None
 
 
 def member_of(mention: str) -> Author:

@@ -60,7 +60,10 @@ class Cuts:
         for draft in drafts:
             keys += draft.keys
             keys.append(EDGE)
+        self.keys = keys
         self.hashes, self.classes = classify(keys)
+        self.is_word: Flags = self.hashes & 1 == 1
+        self.is_break: Flags = _IS_BREAK[self.classes]
         is_edge = self.hashes == 0
         self.edges = is_edge.nonzero()[0]
         self.numbers = np.arange(len(keys) - 1)
@@ -70,7 +73,7 @@ class Cuts:
         """The EDGE before the draft, and the one after."""
         self.position = self.numbers - self.start
         """How many tokens the head has."""
-        self.head_words, self.tail_words = self.sums(self.hashes & 1)
+        self.head_words, self.tail_words = self.sums(self.is_word)
 
     def sums(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Given a value for each token, the sums over each cut's head and over its tail, with the EDGE that ends it."""
@@ -97,13 +100,18 @@ class Cuts:
         return found
 
     @cached_property
+    def last_word(self) -> Numbers:
+        """The hash of each head's last word."""
+        return self.hashes[_latest(self.is_word)]
+
+    @cached_property
     def context(self) -> Numbers:
         """A row for each name in CONTEXT, and a column for each cut."""
         classes, following, second_last, third_last = self.classes, self.numbers + 1, self.back(1), self.back(2)
         is_clause_edge, has_role = _IS_CLAUSE_EDGE[classes], _HAS_ROLE[classes]
         opener, closer = _latest(is_clause_edge)[second_last], _earliest(is_clause_edge)[following]
         verbs = _IS_VERB[classes].cumsum()
-        breaks_before, breaks_after = self.sums(_IS_BREAK[classes])
+        breaks_before, breaks_after = self.sums(self.is_break)
         endings = classes[self.end - 1]
         return np.array(
             [
@@ -145,6 +153,17 @@ def equal_pairs(left: Numbers, right: Numbers) -> tuple[Numbers, Numbers]:
     order = right.argsort(kind="stable")
     ordered = right[order]
     first = ordered.searchsorted(left)
-    counts = np.minimum(ordered.searchsorted(left, "right") - first, _MOST_MATCHES)
-    lefts = np.arange(len(left)).repeat(counts)
-    return lefts, order[np.arange(len(lefts)) + (first - counts.cumsum() + counts)[lefts]]
+    lefts, rights = ranges(first, np.minimum(ordered.searchsorted(left, "right"), first + _MOST_MATCHES))
+    return lefts, order[rights]
+
+
+def ranges(starts: Numbers, stops: Numbers) -> tuple[Numbers, Numbers]:
+    """For every number in these ranges: which range it is in, and the number."""
+    sizes = stops - starts
+    which = np.arange(len(starts)).repeat(sizes)
+    return which, np.arange(len(which)) + (stops - sizes.cumsum())[which]
+
+
+def top(scores: NDArray[np.float64], count: int) -> Numbers:
+    """The indices of the highest scores, in no order."""
+    return np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))

@@ -68,6 +68,13 @@ class Draft:
         _, _, message, offset = self.excerpts[0]
         return not is_word(before := message.keys[offset - 1]) or before in _CLAUSE_BREAKS
 
+    def trimmed(self, start: int, stop: int) -> "Draft":
+        """Only a draft without seams can lose any tokens."""
+        if stop - start == len(self.keys):
+            return self
+        _, _, message, offset = self.excerpts[0]
+        return draft_of(message, start + offset, stop + offset)
+
     def walk(self) -> list[Step]:
         """Each token in the first message that has it."""
         steps: list[Step] = []
@@ -100,16 +107,6 @@ def sentence_around(message: TokenisedMessage, first: int, last: int) -> tuple[i
     return start, stop
 
 
-def clauses_around(sentence: Draft, first: int, last: int) -> list[Draft]:
-    """The sentence cut down to the clause with these tokens: at its start, its end or both, where there is more."""
-    _, size, message, offset = sentence.excerpts[0]
-    breaks = [at for at, key in enumerate(sentence.keys) if key in _CLAUSE_BREAKS and not first <= at <= last]
-    start = max([at + (not is_word(sentence.keys[at])) for at in breaks if at < first], default=0)
-    stop = min([at for at in breaks if at > last], default=size)
-    bounds = dict.fromkeys([(start, stop), (start, size), (0, stop)])
-    return [draft_of(message, offset + a, offset + b) for a, b in bounds if 3 <= b - a < size]
-
-
 def _is_lead_in(key: str) -> bool:
     return is_mention(key) or shape_of(key) in (",", ";", "(", "emoji")
 
@@ -132,6 +129,13 @@ def shared_around(head: Phrase, head_at: int, tail: Phrase, tail_at: int) -> tup
     while after < min(len(head) - head_at, len(tail) - tail_at) and head[head_at + after] == tail[tail_at + after]:
         after += 1
     return before, after
+
+
+def joined(first: Draft, link: Phrase, second: Draft) -> Draft:
+    """One after the other. The tokens of the link are in no excerpt, so the result can be scored but not walked."""
+    shift = len(first.keys) + len(link)
+    moved = [Excerpt(start + shift, stop + shift, it, offset - shift) for start, stop, it, offset in second.excerpts]
+    return Draft(first.keys + link + second.keys, first.excerpts + moved, [Seam(shift, 0, 0)])
 
 
 def splice(head: Draft, head_at: int, tail: Draft, tail_at: int, score: float) -> Draft:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from wordchain.chain import Chain
-from wordchain.generate.candidates import Goal
-from wordchain.generate.composer import Composer, Sentence
+from wordchain.generate.composer import Composer, Sentence, at_any_order
 from wordchain.generate.drafts import Draft
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import most_telling, without_connectives
@@ -86,8 +85,8 @@ class _Poet:
         def bonus(draft: Draft) -> float:
             return 0 if not draft.seams or self._rhyming_with(draft.keys) else -_RHYME_BONUS
 
-        lines = (self._composer.around(seeds, replace(it, bonus=bonus), opens=opens, rounds=5) for it in self._goals())
-        return next(filter(None, lines), None)
+        goal = replace(self._goal, bonus=bonus)
+        return at_any_order(goal, lambda it: self._composer.around(seeds, it, opens=opens, rounds=5))
 
     def _ending_like(self, drafts: list[Draft]) -> Sentence | None:
         """A line with the end of one of these sentences."""
@@ -97,14 +96,8 @@ class _Poet:
         def sources() -> list[Draft]:
             return self._composer.rng.sample(unused, min(len(unused), 12))
 
-        def ends_well(draft: Draft) -> bool:
-            return _last_word(draft.keys) in words
-
-        lines = (self._composer.search(sources, replace(it, ends_well=ends_well), rounds=4) for it in self._goals())
-        return next(filter(None, lines), None)
-
-    def _goals(self) -> list[Goal]:
-        return [replace(self._goal, order=order) for order in range(self._goal.order, 0, -1)]
+        goal = replace(self._goal, last_words=words)
+        return at_any_order(goal, lambda it: self._composer.search(sources, it, rounds=4))
 
     def _rhyming_with(self, keys: Phrase) -> list[Draft]:
         word = _last_word(keys)

@@ -75,7 +75,7 @@ def read_prompt(chain: Chain, text: str) -> Prompt:
 
 def without_connectives(terms: list[Term]) -> list[Term]:
     """Without "a", "the" and "and", unless there is nothing else."""
-    return [term for term in terms if english_class_of(term.keys[0]) not in ("a", "the", "and")] or terms
+    return [term for term in terms if english_class_of(term.keys[0]) not in ("a", "the", "my", "and")] or terms
 
 
 def is_filler(term: Term) -> bool:

@@ -1,16 +1,16 @@
 """Replies: which of the prompt's words to use, and whether in one sentence or two."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from math import inf
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from wordchain.chain import Chain, triples
-from wordchain.generate.candidates import Goal
-from wordchain.generate.composer import Composer, Sentence, member_of, word_count
+from wordchain.generate.composer import Composer, Sentence, at_any_order, member_of
 from wordchain.generate.drafts import Draft, is_mention
+from wordchain.generate.goals import Goal
+from wordchain.generate.joining import several_sentences
 from wordchain.generate.novelty import LONGEST_RUN
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import (
@@ -25,20 +25,18 @@ from wordchain.generate.prompts import (
     without_connectives,
 )
 from wordchain.generate.spelling import near_miss
-from wordchain.generate.walk import Walk, anchor, forms_of, plain_walk, text_of
+from wordchain.generate.walk import draft_of_walk, forms_of, plain_walk, text_of
 from wordchain.generate.word_classes import is_question
 from wordchain.text.tokens import TEXT, Phrase, is_word, positions
 
 DEFAULTS = Options()
 
-_SHORT = 6  # Words in each of several sentences.
 _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
-_READS_WELL = 1.0  # No less telling word is tried after a sentence this good.
-_DERAILS = -1.5  # Below this, two sentences are tried in place of one.
-_SECOND_SENTENCE_COST = 2.5  # Even two real sentences read as a run-on more often than not.
-_LESS_TELLING_COST = 1.2
+_READS_WELL = 1.4  # No less telling word is tried after a sentence this good.
+_DERAILS = 0.7  # Below this, two sentences are tried in place of one.
+_LESS_TELLING_COST = 0.8
 _TOPIC_BONUS = 0.6  # For each further telling word.
 _ECHO_COST = 4.0
 _QUESTION_COST = 3.0
@@ -89,7 +87,7 @@ def raw_reply(chain: Chain, text: str, rng: Random, *, order: int = 2) -> Reply:
     else:
         seed = by_interest(chain, prompt.known)[0].keys if prompt.known else ()
     walk = plain_walk(chain, seed, order, rng)
-    return report(chain, prompt, {}, [_sentence_of(walk, order)] if walk else [], DEFAULTS)
+    return report(chain, prompt, {}, [Sentence(forms_of(walk), order, draft_of_walk(walk))] if walk else [], DEFAULTS)
 
 
 def read_seeds(chain: Chain, text: str, options: Options) -> tuple[Prompt, dict[str, str]]:
@@ -112,7 +110,7 @@ def report(chain: Chain, prompt: Prompt, corrected: dict[str, str], lines: list[
     if not lines:
         return Reply(None, unknown=unknown, order=options.order)
     keys = tuple(chain.tokeniser.key(form) for line in lines for form in line.forms)
-    messages = dict.fromkeys(message for line in lines for message in line.messages)
+    messages = dict.fromkeys(message for line in lines for message in line.draft.messages)
     if options.recent:
         options.recent.add(keys, messages)
     return Reply(
@@ -126,24 +124,22 @@ def report(chain: Chain, prompt: Prompt, corrected: dict[str, str], lines: list[
 
 
 def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
-    """A lower order is used only where the one that was asked for gives nothing."""
+    """A seed that no new sentence can hold is said beside one."""
     chain, options = composer.chain, composer.options
-    goal = composer.goal(composer.usual_length())
     is_to_answer = options.is_conversation or prompt.is_question
     is_phrase = not is_to_answer and 1 < len(prompt.phrase) <= LONGEST_RUN and chain.knows(prompt.phrase)
     is_list = prompt.is_list and not is_to_answer
     seeds = [term.keys for term in without_connectives(prompt.known)[:LONGEST_LIST]]
-    for order in range(options.order, 0, -1):
-        goal = replace(goal, order=order)
+
+    def make(goal: Goal) -> Sentence | None:
         if is_phrase and (sentence := composer.around([prompt.phrase], goal)):
             return sentence
         if is_list or not seeds:
-            sentence = _with_all(composer, merged(chain, seeds, prompt.phrase), goal)
-        else:
-            sentence = _on_the_subject(composer, prompt, goal)
-        if sentence:
-            return sentence
-    return _last_resort(composer, seeds if is_list else [], goal)
+            return _with_all(composer, merged(chain, seeds, prompt.phrase), goal)
+        return _on_the_subject(composer, prompt, goal)
+
+    sentence = at_any_order(composer.goal(composer.usual_length()), make)
+    return sentence or several_sentences(composer, [[], *([seed] for seed in seeds if is_list)])
 
 
 def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
@@ -151,12 +147,12 @@ def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence |
     has_start = bool(composer.options.start)
     if len(seeds) + has_start <= 1:
         return composer.around(seeds, goal)
-    roomier = composer.goal(max(goal.length, 2 + 3 * len(seeds)), order=goal.order)
-    best = composer.around(seeds, replace(roomier, length_cost=goal.length_cost / 4), rounds=2)
+    length = composer.goal(max(goal.length, 2 + 3 * len(seeds))).length
+    best = composer.around(seeds, replace(goal, length=length, length_cost=goal.length_cost / 4), rounds=3)
     for groups in _splits(seeds, has_start=has_start):
         if best and (best.score >= _DERAILS or composer.splicer.is_spent):
             break
-        best = _better(best, _apart(composer, groups, goal.order))
+        best = _better(best, several_sentences(composer, groups))
     return best
 
 
@@ -166,18 +162,6 @@ def _splits(seeds: list[Phrase], *, has_start: bool) -> Iterator[list[list[Phras
     if len(seeds) == 3 and not has_start:
         yield from ([[seed for seed in seeds if seed != alone], [alone]] for alone in reversed(seeds))
     yield opening + [[seed] for seed in seeds]
-
-
-def _apart(composer: Composer, groups: list[list[Phrase]], order: int) -> Sentence | None:
-    """A short sentence for each group of seeds."""
-    sentences = []
-    for number, group in enumerate(groups):
-        goal = composer.goal(_SHORT + 2 * (len(group) > 1), order=order, sentences=len(groups))
-        sentence = composer.around(group, goal, opens=number == 0, rounds=2 if len(group) > 1 else 4)
-        if sentence is None:
-            return None
-        sentences.append(sentence)
-    return _in_a_row(composer, sentences)
 
 
 def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence | None:
@@ -212,45 +196,5 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
     return best
 
 
-def _last_resort(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
-    """A short sentence for each seed, at any order. One that no new sentence can hold stands alone."""
-    options, made, alone = composer.options, [], []
-
-    def short(group: list[Phrase]) -> Sentence | None:
-        goals = (composer.goal(_SHORT, order=order, sentences=len(seeds) + 1) for order in range(options.order, 0, -1))
-        return next(filter(None, (composer.around(group, it, opens=not group, rounds=4) for it in goals)), None)
-
-    for seed in seeds:
-        if len(seeds) > 1 and (sentence := short([seed])):
-            made.append(sentence)
-        elif walk := anchor(composer.chain, seed, composer.rng):
-            alone.append(_sentence_of(walk, 1))
-    if made and not options.start:
-        return _in_a_row(composer, alone + made)
-    if (unseeded := short([])) is None:
-        return None
-    return _in_a_row(composer, [unseeded, *alone, *made] if options.start else [*alone, unseeded])
-
-
-def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence | None:
-    """The sentences as one text, if that may be said. It reads well only if they all do."""
-    forms = list(sentences[0].forms)
-    for first, *rest in (sentence.forms for sentence in sentences[1:]):
-        is_spaced = not is_unspaced(forms[-1][-1])
-        if forms[-1][-1].isalnum() and composer.chain.tokeniser is TEXT:
-            forms.append("." if is_spaced else "。")
-        forms += [" " + first.removeprefix(" "), *rest]
-    score = min(sentence.score for sentence in sentences) - _SECOND_SENTENCE_COST * (len(sentences) - 1)
-    order = sentences[0].order if len(sentences) == 1 else 1
-    whole = Sentence(forms, order, [message for sentence in sentences for message in sentence.messages], score)
-    options = composer.options
-    fits = (options.min_words or 1) <= word_count(forms) <= (options.max_words or inf)
-    return whole if fits and composer.may_say(whole) else None
-
-
 def _better(one: Sentence | None, other: Sentence | None) -> Sentence | None:
     return max(filter(None, [one, other]), key=lambda sentence: sentence.score, default=None)
-
-
-def _sentence_of(walk: Walk, order: int) -> Sentence:
-    return Sentence(forms_of(walk), order, list(dict.fromkeys(message for message, _ in walk)))

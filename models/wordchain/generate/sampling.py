@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from random import Random
 
 from wordchain.chain import START, Chain, Step, TokenisedMessage
-from wordchain.generate.drafts import Draft, clauses_around, draft_of, sentence_around
+from wordchain.generate.drafts import Draft, draft_of, sentence_around
 from wordchain.generate.word_classes import is_english
 from wordchain.message import Author
-from wordchain.text.tokens import Phrase, positions
+from wordchain.text.tokens import Phrase
 
 _AUTHORS, _MOST_DRAWS = 6, 80
 _RECENT_SOURCES = 180
@@ -20,15 +20,6 @@ def sentences_with(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list
         draft_of(message, *sentence_around(message, at, at + len(phrase) - 1))
         for message, at in _occurrences(chain, phrase, size, rng)
     ]
-
-
-def seed_sentences(chain: Chain, seed: Phrase, size: int, rng: Random) -> list[Draft]:
-    """As `sentences_with`. Where a seed has too few to choose from, their clauses count as sentences too."""
-    sentences = sentences_with(chain, seed, size, rng)
-    for sentence in sentences[: size - len(sentences)]:
-        first = positions(seed, sentence.keys)[0]
-        sentences += clauses_around(sentence, first, first + len(seed) - 1)
-    return sentences
 
 
 def sentences_starting(chain: Chain, phrase: Phrase, size: int, rng: Random) -> list[Draft]:

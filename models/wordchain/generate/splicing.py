@@ -1,49 +1,78 @@
 """The search for a good splice.
 
 Each round picks promising cuts in the sentences that hold the seeds. The tokens just before a cut are its *pivot*. It
-reads *partners*, other sentences with those pivots, and scores the splices among them all. One that still quotes too
-much is spliced again in a later round. Work is counted in rounds, never in time, so that a random seed repeats.
+reads *partners*, other sentences with those pivots, scores the splices among them all, and reranks the best few. One
+that still quotes too much is spliced again in a later round. Work is counted in rounds, never in time, so that a random
+seed repeats.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
+from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from wordchain.chain import Chain
-from wordchain.generate.candidates import Candidates, Goal, Rated
+from wordchain.generate.candidates import Candidates, Rated
 from wordchain.generate.drafts import Draft
+from wordchain.generate.goals import Goal
 from wordchain.generate.novelty import allowance
+from wordchain.generate.reranking import Reranker, Vocabulary
 from wordchain.generate.sampling import sentences_with
 from wordchain.generate.scoring import Scorer, Scores
+from wordchain.generate.word_classes import CLASSIFIERS
 from wordchain.text.tokens import Phrase
+
+WEIGHTS = Path(__file__).with_name("weights")
 
 ROUNDS = 8
 MOST_WORK = 100_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
 # The score that ends a search. With one seed, further rounds gain most for their time.
-_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.15, 1.55
+_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.4, 1.8
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
-_KEPT = 5  # Finished splices, from one round.
+_RERANKED, _RERANKED_FOR_EACH_SEED = 6, 10  # Finished splices, from one round.
+_UNFINISHED = 6  # Splices that quote too much, kept to be spliced again.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
 _SEEN_BONUS = 0.5  # For a seam that shares too few tokens, where some other message has the step across it.
+
+
+class Language(NamedTuple):
+    """The fitted weights. There is one set for English, and one for any other language."""
+
+    scorer: Scorer
+    reranker: Reranker
+
+
+@cache
+def load_language(name: str) -> Language:
+    with np.load(WEIGHTS / f"{name}.npz") as file:
+        weights = dict(file)
+    classify, words, regression = CLASSIFIERS[name], weights.pop("words").tolist(), weights.pop("regression")
+    return Language(
+        Scorer(classify, regression.astype(np.float64), knows_grammar=name == "english"),
+        Reranker(Vocabulary(words, classify.class_of), {key: it.astype(np.float32) for key, it in weights.items()}),
+    )
 
 
 class Splicer:
     def __init__(
         self,
         chain: Chain,
-        scorer: Scorer,
+        language: Language,
         rng: Random,
         penalty: Callable[[Draft], float],
         most_work: int = MOST_WORK,
     ) -> None:
         """`penalty` is what a draft's choice of messages takes off a score."""
-        self._chain, self._scorer, self._rng, self._penalty = chain, scorer, rng, penalty
+        self._chain, self._rng, self._penalty = chain, rng, penalty
+        self._scorer, self._reranker = language
         self._most_work = chain.work + most_work
 
     @property
@@ -59,6 +88,7 @@ class Splicer:
         seen: set[Phrase] = set()
         exhausted: set[Phrase] = set()
         bar = _GOOD_ENOUGH_FOR_ONE_SEED if len(goal.seeds) == 1 else _GOOD_ENOUGH
+        reranked = _RERANKED + _RERANKED_FOR_EACH_SEED * goal.needs.bit_count()
         rounds += goal.shortest // 4  # A long reply grows by a few words a round.
         for number in range(1, rounds + 1):
             if len(drafts) < _MOST_DRAFTS and number <= ROUNDS:
@@ -67,10 +97,8 @@ class Splicer:
                 return None
             partners = self._partners(drafts, goal, exhausted)
             candidates = self._candidates(partners | drafts, goal)
-            # Bonuses reorder the splices, so it then takes more of them to find the best.
-            kept = 2 * _KEPT if goal.bonus or len(goal.seeds) > 1 else _KEPT
-            found = self._new(candidates.splices(finished=True), goal, seen, kept)
-            finished += [it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)]
+            found = self._new(candidates.splices(finished=True), goal, seen, reranked)
+            finished += self._reranked([it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)])
 
             is_last = number == rounds or self.is_spent
             finished.sort(key=lambda rated: rated.score)
@@ -79,10 +107,15 @@ class Splicer:
                     return best
             if is_last:
                 break
-            too_short = [draft for _, draft in found if draft.length + 6 < goal.length]
-            unfinished = [draft for _, draft in self._new(candidates.splices(finished=False), goal, seen, 3)]
+            too_short = [it.draft for it in found if it.draft.length + 6 < goal.length]
+            unfinished = [it.draft for it in self._new(candidates.splices(finished=False), goal, seen, _UNFINISHED)]
             drafts |= {draft.keys: draft for draft in too_short + unfinished}
         return None
+
+    def _reranked(self, splices: list[Rated]) -> list[Rated]:
+        """The two estimates err in different ways, so their mean is better than either."""
+        scores = self._reranker.scores([it.draft for it in splices]).tolist()
+        return [it._replace(reads_well=(it.reads_well + score) / 2) for it, score in zip(splices, scores, strict=True)]
 
     def _candidates(self, drafts: dict[Phrase, Draft], goal: Goal) -> Candidates:
         self._chain.work += sum(map(len, drafts))
@@ -96,7 +129,7 @@ class Splicer:
             wanted, each = 40, 12
         else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
             pivots = self._good_pivots(drafts, goal.order)
-            wanted, each = 15, 22
+            wanted, each = 11, 16
         partners: list[Draft] = []
         tried: set[Phrase] = set()
         for pivot in pivots:
@@ -119,15 +152,15 @@ class Splicer:
     def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase], count: int) -> list[Rated]:
         """The first few that have not been seen, and that share enough tokens at their seams."""
         found = []
-        for score, draft in islice(splices, 4 * count):
+        for draft, reads_well, adjustment in islice(splices, 3 * count):
             short_seams = [seam for seam in draft.seams if seam.shared < goal.order]
             if draft.keys in seen or len(short_seams) > 1 or len(draft.messages) == 1:
                 continue
             seen.add(draft.keys)
             for seam in short_seams:
                 if seam.at >= goal.order and self._chain.frequency(draft.keys[seam.at - goal.order : seam.at + 1]):
-                    score += _SEEN_BONUS
-            found.append(Rated(score, draft))
+                    adjustment += _SEEN_BONUS
+            found.append(Rated(draft, reads_well, adjustment))
             if len(found) == count:
                 break
         return found

@@ -3,6 +3,7 @@
 from random import Random
 
 from wordchain.chain import START, Chain, Step
+from wordchain.generate.drafts import Draft, Excerpt
 from wordchain.text.tokens import EDGE, TEXT, Phrase, is_word
 
 Walk = list[Step]
@@ -10,6 +11,12 @@ Walk = list[Step]
 FORWARDS, BACKWARDS = 1, -1
 MAX_STEPS = 1000
 """A plain walk that has not ended by now is cut short."""
+
+# Brackets, quotation marks and markdown, which a splice may open and never close.
+_CLOSERS = dict(zip("([{“«「『（【《", ")]}”»」』）】》", strict=True))
+_OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
+_BOTH_WAYS = {'"', "'", "`", "``", "*", "**", "***", "_", "__", "___", "~~"}
+_MARKS = {*_CLOSERS, *_OPENERS, *_BOTH_WAYS}
 
 
 def _keys_of(walk: Walk) -> Phrase:
@@ -55,6 +62,11 @@ def plain_walk(chain: Chain, seed: Phrase, order: int, rng: Random) -> Walk | No
     return walk
 
 
+def draft_of_walk(walk: Walk) -> Draft:
+    steps = [(message, at) for message, at in walk if message.keys[at] != EDGE]
+    return Draft(_keys_of(steps), [Excerpt(n, n + 1, message, at - n) for n, (message, at) in enumerate(steps)], [])
+
+
 def forms_of(walk: Walk) -> list[str]:
     """The tokens as typed. A message is followed while it agrees, so that case and spacing suit what came before."""
     forms: list[str] = []
@@ -81,3 +93,36 @@ def _lacks_a_space(forms: list[str], form: str, form_before: str) -> bool:
 
 def text_of(forms: list[str]) -> str:
     return "".join(forms).removeprefix(" ")
+
+
+def unmatched(forms: list[str]) -> list[int]:
+    """The positions of the marks that have no partner."""
+    opened: list[tuple[int, str]] = []
+    stray = []
+    for at, form in enumerate(forms):
+        mark = form.lstrip()
+        if mark not in _MARKS:
+            continue
+        follows_space = at == 0 or form != mark
+        precedes_space = at + 1 == len(forms) or forms[at + 1].startswith(" ")
+        if opened and opened[-1][1] == _OPENERS.get(mark, mark) and mark not in _CLOSERS:
+            if mark in _BOTH_WAYS and follows_space and not precedes_space:
+                stray.append(opened.pop()[0])  # This one opens again.
+                opened.append((at, mark))
+            else:
+                opened.pop()
+        elif mark in _CLOSERS or (mark in _BOTH_WAYS and not precedes_space):
+            opened.append((at, mark))
+        elif not (mark == "'" and forms[at - 1].endswith("s")):  # As in "the neighbours' cat".
+            stray.append(at)
+    return stray + [at for at, _ in opened]
+
+
+def balanced(forms: list[str]) -> list[str]:
+    """Without the marks that have no partner."""
+    forms = list(forms)
+    for at in sorted(unmatched(forms), reverse=True):
+        mark = forms.pop(at)
+        if at < len(forms) and not forms[at].startswith(" ") and (mark.startswith(" ") or forms[at][0].isalnum()):
+            forms[at] = " " + forms[at] if mark.startswith(" ") or forms[at].isascii() else forms[at]
+    return forms

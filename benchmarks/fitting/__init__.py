@@ -1,0 +1,1 @@
+"""Fit the weights that score a draft, from model-labelled examples."""

@@ -1,0 +1,80 @@
+"""The labelled drafts. Their file holds no text: a draft is a few excerpts from the lines of a public log.
+
+A row has a label, then the draft's excerpts. `602:1:5:0` is tokens 1 to 4 of line 602, of which the first 0 are also
+the end of the excerpt before. Anything else in a row is a token that links two sentences.
+"""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.corpus import read_log
+from wordchain import Message, Model
+from wordchain.chain import TokenisedMessage
+from wordchain.generate.drafts import Draft, Excerpt
+from wordchain.storage.store import Store
+from wordchain.text.cleaning import clean
+
+EXAMPLES = Path(__file__).with_name("examples.txt.gz")
+
+
+class Example(NamedTuple):
+    draft: Draft
+    label: str
+
+
+@contextmanager
+def store_of(messages: list[Message]) -> Iterator[Store]:
+    with TemporaryDirectory() as folder:
+        with Model(path := Path(folder, "model.sqlite3")) as model:
+            model.learn(messages)
+        with closing(Store(path)) as store, store.reading():
+            yield store
+
+
+def row_of(draft: Draft) -> str:
+    """Without its label. The id of each of its messages must be that message's line in the log."""
+    fields, written = [], 0
+    for start, stop, message, offset in draft.excerpts:
+        fields += draft.keys[written:start]
+        fields.append(f"{message.message.id}:{start + offset}:{stop + offset}:{max(0, written - start)}")
+        written = stop
+    return " ".join(fields)
+
+
+def add_examples(rows: list[str]) -> None:
+    old = gzip.decompress(EXAMPLES.read_bytes()).decode().splitlines() if EXAMPLES.exists() else []
+    EXAMPLES.write_bytes(gzip.compress("".join(f"{row}\n" for row in sorted({*old, *rows})).encode(), mtime=0))
+
+
+def read_examples(log: Path) -> list[Example]:
+    texts = [record["content"] for record in read_log(log)]
+    with store_of([]) as store:
+
+        @cache
+        def message_at(line: int) -> TokenisedMessage:
+            return TokenisedMessage(store, line, Message(clean(texts[line - 1])[0]))
+
+        def draft_of(fields: list[str]) -> Draft:
+            keys, excerpts = (), []
+            for field in fields:
+                if not field[0].isdigit():
+                    keys += (field,)
+                    continue
+                line, start, stop, shared = map(int, field.split(":"))
+                message, at = message_at(line), len(keys) - shared
+                keys = keys[:at] + message.keys[start:stop]
+                excerpts.append(Excerpt(at, len(keys), message, start - at))
+            return Draft(keys, excerpts, [])
+
+        rows = map(str.split, gzip.decompress(EXAMPLES.read_bytes()).decode().splitlines())
+        return [Example(draft_of(fields), label) for label, *fields in rows]
+
+
+def is_held_out(example: Example) -> bool:
+    """A tenth, by stretches of the log, so that few of their sentences are fitted on."""
+    return example.draft.excerpts[0].message.seq // 200 % 10 == 0

@@ -1,0 +1,72 @@
+"""Several short sentences in a row, for seeds that no one sentence can hold."""
+
+from collections.abc import Sequence
+from itertools import permutations, product
+from math import inf
+
+from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
+from wordchain.generate.drafts import joined
+from wordchain.generate.novelty import allowance
+from wordchain.generate.prompts import is_unspaced
+from wordchain.generate.walk import anchor, draft_of_walk, forms_of
+from wordchain.generate.word_classes import is_function_word
+from wordchain.text.tokens import TEXT, Phrase
+
+_SHORT = 6  # Words in each sentence.
+_CHOICES = 3  # For each sentence.
+_MOST_TRIED = 24
+_ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,"]
+_UNLINKED_COST = 2.5  # Without a link, two unrelated sentences read as a run-on.
+
+
+def several_sentences(composer: Composer, groups: list[list[Phrase]]) -> Sentence | None:
+    """A sentence for each group of seeds. With a start, the first group is the one that opens the reply."""
+    choices = [_choices(composer, group, len(groups), opens=number == 0) for number, group in enumerate(groups)]
+    sequences = [choices] if composer.options.start else permutations(choices)
+    rows = [row for sequence in sequences for row in product(*sequence)]
+    rows = composer.rng.sample(rows, min(len(rows), _MOST_TRIED))
+    texts = [text for row in rows if _fits(composer, text := _in_a_row(composer, row))]
+    best = next(filter(composer.may_say, composer.ranked(texts)), None)
+    return best._replace(score=best.score - _UNLINKED_COST) if best and not composer.sample.is_english else best
+
+
+def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: bool) -> list[Sentence]:
+    """Parts of messages. Where those are few or poor, also a splice, and the seed on its own."""
+    goal = composer.goal(_SHORT + 2 * (len(seeds) > 1), sentences=sentences)
+    excerpts = composer.excerpts(seeds[0], goal)[:_CHOICES] if len(seeds) == 1 else []
+    has_a_good_one = bool(excerpts) and excerpts[0].score >= 0
+    if has_a_good_one and len(excerpts) == _CHOICES:
+        return excerpts
+    choices = [*excerpts, at_any_order(goal, lambda it: composer.around(seeds, it, opens=opens, rounds=2))]
+    if len(seeds) == 1 and not has_a_good_one and (walk := anchor(composer.chain, seeds[0], composer.rng)):
+        choices.append(Sentence(forms_of(walk), 1, draft_of_walk(walk)))
+    return list(filter(None, choices))
+
+
+def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
+    first, *others = sentences
+    tokeniser, forms, draft = composer.chain.tokeniser, list(first.forms), first.draft
+    is_english = tokeniser is TEXT and composer.sample.is_english
+    for sentence, english_link in zip(others, composer.rng.sample(_ENGLISH_LINKS, len(others)), strict=True):
+        link, (opening, *rest) = [], sentence.forms
+        if tokeniser is TEXT and forms[-1][-1].isalnum():
+            link.append("。" if is_unspaced(forms[-1][-1]) else ".")
+        if is_english:
+            link += TEXT.forms(english_link)
+            opening = _in_mid_sentence(opening)
+        opening = opening.removeprefix(" ")
+        forms += [*link, opening if tokeniser is TEXT and is_unspaced(opening) else " " + opening, *rest]
+        draft = joined(draft, tuple(map(tokeniser.key, link)), sentence.draft)
+    return Sentence(forms, 1 if others else first.order, draft)
+
+
+def _in_mid_sentence(form: str) -> str:
+    """Any other English word may be a name."""
+    key = TEXT.key(form)
+    return form.lower() if is_function_word(key) and key.partition("'")[0] != "i" and not form.isupper() else form
+
+
+def _fits(composer: Composer, text: Sentence) -> bool:
+    options, draft = composer.options, text.draft
+    is_within_limits = (options.min_words or 1) <= word_count(text.forms) <= (options.max_words or inf)
+    return is_within_limits and draft.longest_excerpt <= allowance(draft.length)
