@@ -7,7 +7,7 @@ from tests.sample import TEXTS
 from wordchain import Message
 from wordchain.chain import TokenisedMessage
 from wordchain.generate.candidates import Candidates
-from wordchain.generate.drafts import draft_of, sentence_around
+from wordchain.generate.drafts import draft_of, sentence_around, splice
 from wordchain.generate.goals import Goal
 from wordchain.generate.novelty import allowance
 from wordchain.generate.scoring import FEATURES
@@ -45,6 +45,12 @@ def test_the_reranker_prefers_a_sentence_to_one_that_stops_dead(sentence):
     whole = [draft for draft in map(sentence, TEXTS) if "the" in draft.keys[2:]]
     stumps = [draft.trimmed(0, draft.keys.index("the", 2) + 1) for draft in whole]
     assert np.mean(reranker.scores(whole) > reranker.scores(stumps)) > 0.95
+
+
+def test_a_second_splice_does_not_hide_a_short_seam(sentence):
+    tail = splice(sentence("my landlord is late"), 3, sentence("it is visible from the moon"), 2, 0)
+    draft = splice(sentence("i think the landlord is here"), 5, tail, 3, 0)
+    assert (" ".join(draft.keys), draft.order) == ("i think the landlord is visible from the moon", 1)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -142,17 +142,18 @@ def splice(head: Draft, head_at: int, tail: Draft, tail_at: int, score: float) -
     """The head up to one position, and the tail from another. `score` is that of the new seam."""
     before, after = shared_around(head.keys, head_at, tail.keys, tail_at)
     shift = head_at - tail_at
-    excerpts = [
+    of_head = [
         Excerpt(start, min(stop, head_at + after), message, offset)
         for start, stop, message, offset in head.excerpts
         if start < head_at
     ]
-    excerpts += [
+    of_tail = [
         Excerpt(max(start, tail_at - before) + shift, stop + shift, message, offset - shift)
         for start, stop, message, offset in tail.excerpts
         if stop > tail_at
     ]
     seams = [seam for seam in head.seams if seam.at < head_at]
-    seams.append(Seam(head_at, before + after, score))
+    # Where the tail had a seam just here, its message may share fewer tokens than the two drafts do.
+    seams.append(Seam(head_at, of_head[-1].stop - of_tail[0].start, score))
     seams += [seam._replace(at=seam.at + shift) for seam in tail.seams if seam.at > tail_at]
-    return Draft(head.keys[:head_at] + tail.keys[tail_at:], excerpts, seams)
+    return Draft(head.keys[:head_at] + tail.keys[tail_at:], of_head + of_tail, seams)
