@@ -58,6 +58,10 @@ class Meter:
             self._unreported -= size
             self._progress(size)
 
+    def tick(self) -> None:
+        """Report 0 bytes, which says that a count table is being worked on in memory. The caller may pause there."""
+        self._progress(0)
+
     def finish(self) -> None:
         self.advance(self._unreported)
 

@@ -71,6 +71,7 @@ class Steps:
         with closing(SpillFile[Records]()) as links:
             for block in self._links():
                 _partition(links, block, block["step"] // _RANGE)
+                meter.tick()
             for pile, first in enumerate(range(0, self.total, _RANGE)):
                 stored = np.zeros(min(_RANGE, self.total - first), _STORED)
                 stored["word"] = END

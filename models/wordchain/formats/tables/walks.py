@@ -21,12 +21,14 @@ Loops = dict[tuple[str, str], list[str]]
 
 def walks(rows: Iterable[Row], meter: Meter) -> Iterator[list[list[str]]]:
     """The walks in blocks, each walk a list of words."""
+    meter.tick()
     with closing(Vocabulary()) as vocabulary, closing(SpillFile[tuple[Numbers, list[int]]]()) as spill:
         with closing(Steps()) as steps:
             steps.load(rows, vocabulary, meter)
             walker = _Walker(steps)
             for block in walker.walks(min(BLOCK // 2, limits.WALK_CHARACTERS // 4 // vocabulary.longest)):
                 spill.add(0, block)
+                meter.tick()
             loops = walker.loops(vocabulary)
         for numbers, ends in spill.read(0):
             words = _spelled(numbers, vocabulary)
