@@ -19,6 +19,8 @@ from tests.bot.harness import RUMOUR, SECRET, chat_log, exported, take_back
 from tests.loopback import BOT_ID, OWNER_ID, USER_ID, Permission, overwrite, until
 from tests.sample import TEXTS
 from wordchain import formats
+from wordchain.formats.tables.steps import Steps
+from wordchain.formats.tables.walks import _Walker
 from wordchain.importing import StagedImport
 from wordchain.storage import import_log
 from wordchain.storage.store import Store
@@ -354,6 +356,63 @@ async def test_a_large_job_does_not_wait_for_the_end_of_other_servers(scene, fak
         is_done.set()
     await scene.settle()
     assert sum(post.content.startswith(("Learned", "The word")) for post in fake.posts) == 3
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Steps, "_links"), (_Walker, "walks")])
+async def test_count_tables_that_are_being_read_let_a_third_server_import(scene, fake, monkeypatch, owner, name):
+    """The two tables have no end until it is done."""
+    is_done, running, original = threading.Event(), set(), getattr(owner, name)
+    channels = [fake.add_channel(fake.add_guild()) for _ in range(2)]
+    await scene.settle()
+
+    def endless(self, *arguments):
+        steps = list(original(self, *arguments))
+        if len(running) < len(channels):
+            running.add(threading.get_ident())
+            while not is_done.wait(0.001):
+                yield steps[0][:0] if owner is Steps else (steps[0][0][:0], [])
+        yield from steps
+
+    monkeypatch.setattr(heavy_work, "SLICE_SECONDS", 0.01)
+    monkeypatch.setattr(owner, name, endless)
+    table = gzip.compress(markovify.NewlineText("\n".join(TEXTS[:20])).chain.to_json().encode())
+    try:
+        for channel in channels:
+            fake.send(channel, "!chain import", author=OWNER_ID, files={"model.json.gz": table})
+        await until(lambda: len(running) == len(channels))
+        scene.send("!chain import", author=OWNER_ID, files={"a.gz": gzip.compress(b"a line")})
+        await until(lambda: any(post.content.startswith("Learned 1 ") for post in fake.posts))
+    finally:
+        is_done.set()
+    await scene.settle()
+    assert sum(post.content.startswith("Learned") for post in fake.posts) == 3
+
+
+async def test_a_count_table_that_waits_for_room_holds_up_no_other_job(monkeypatch):
+    monkeypatch.setattr(heavy_work, "TABLES_AT_ONCE", 1)
+    monkeypatch.setattr(heavy_work, "SLICE_SECONDS", 0)
+    work, asked, reading, is_done = HeavyWork(), [], [], threading.Event()
+
+    def read(job):
+        asked.append(job)
+        job.begin_table()
+        reading.append(job)
+        while not is_done.wait(0.001):
+            job.pause()
+
+    async def table(server):
+        async with work.turn(server, is_large=True) as job:
+            await job.in_thread(partial(read, job))
+
+    tables = asyncio.gather(table(1), table(2))
+    try:
+        await until(lambda: len(asked) == 2 and reading)
+        async with work.turn(3, is_large=True):
+            assert len(reading) == 1
+    finally:
+        is_done.set()
+    await tables
+    assert len(reading) == 2 and not work._tables.locked()
 
 
 async def test_a_job_that_is_cancelled_while_it_gives_way_ends_its_thread_and_frees_its_slot(monkeypatch):

@@ -1,7 +1,7 @@
 """Shares time and memory among imports, exports and evaluations.
 
-Each server runs one job at a time. Large jobs take turns in slices, and give way at points where they hold little
-memory. So none waits for the end of another server's, and memory depends little on how many there are.
+Each server runs one job at a time. Large jobs take turns in slices, so none waits for the end of another server's.
+Between slices they hold little memory, except for count tables, of which only a few are read at once.
 """
 
 import asyncio
@@ -19,13 +19,16 @@ SLICE_SECONDS = 0.5
 """One large job runs at a time. It takes up to about 90 MB during its slice, whatever its size."""
 OVERRUN_SECONDS = 3.0
 """A job that has found no point to give way at by then goes on beside the others. Only one may, to bound memory."""
+TABLES_AT_ONCE = 3
+"""A count table that is being read keeps about 80 MB between its slices. A further one waits, and holds up no job."""
 
 
 class Job:
-    def __init__(self, slot: asyncio.Lock, spare_slot: asyncio.Lock) -> None:
+    def __init__(self, slot: asyncio.Lock, spare_slot: asyncio.Lock, tables: asyncio.Semaphore) -> None:
         self._slot, self._spare_slot, self._loop = slot, spare_slot, asyncio.get_running_loop()
         self._held: asyncio.Lock | None = None
         self._slice_ends = inf
+        self._tables, self._has_table = tables, False
         self._is_cancelled = False
 
     async def in_thread(self, work: Callable[[], T]) -> T:
@@ -46,12 +49,29 @@ class Job:
             self.end_slice()
             await self.begin_slice()
 
-    def pause(self, *, holds_little: bool = True) -> None:
+    def pause(self) -> None:
         """`give_way`, from the job's thread. It also ends the thread of a job that was cancelled."""
-        if holds_little and self._is_due() and not self._is_cancelled:
+        if self._is_due() and not self._is_cancelled:
             asyncio.run_coroutine_threadsafe(self.give_way(), self._loop).result()
         if self._is_cancelled:
             raise asyncio.CancelledError
+
+    def begin_table(self) -> None:
+        """From the job's thread: wait until there is room for a count table, unless it has room or is small."""
+
+        async def wait() -> None:
+            self.end_slice()
+            await self._tables.acquire()
+            self._has_table = True
+            await self.begin_slice()
+
+        if self._held and not self._has_table and not self._is_cancelled:
+            asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
+
+    def end_table(self) -> None:
+        if self._has_table:
+            self._has_table = False
+            self._tables.release()
 
     async def begin_slice(self) -> None:
         await self._slot.acquire()
@@ -79,16 +99,18 @@ class HeavyWork:
         self.jobs: dict[int, Job] = {}  # By server.
         self._servers: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._slots = asyncio.Lock(), asyncio.Lock()
+        self._tables = asyncio.Semaphore(TABLES_AT_ONCE)
 
     @asynccontextmanager
     async def turn(self, server: int, *, is_large: bool) -> AsyncIterator[Job]:
         """A small job needs no slot, and so never waits for another server."""
         async with self._servers[server]:
-            job = self.jobs[server] = Job(*self._slots)
+            job = self.jobs[server] = Job(*self._slots, self._tables)
             try:
                 if is_large:
                     await job.begin_slice()
                 yield job
             finally:
                 job.end_slice()
+                job.end_table()
                 del self.jobs[server]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
@@ -18,7 +19,7 @@ from markovcord.settings import Settings
 from wordchain import formats
 from wordchain.bulk.columns import Columns
 from wordchain.errors import InputError
-from wordchain.formats import Kind, Origin
+from wordchain.formats import Origin
 from wordchain.importing import Destination, ImportOptions, Report, StagedImport
 from wordchain.storage import import_log
 from wordchain.storage.schema import reporting
@@ -34,15 +35,24 @@ async def import_file(
     service: Service, server: int, path: Path, route: Route, options: ImportOptions | None = None
 ) -> Report:
     """Learn a file, a zip or a folder. An InputError means that nothing of it was learned."""
-    staged = StagedImport(path, options or ImportOptions(), service.policy.is_command)
-    with closing(staged):
-        async with service.heavy_work.turn(server, is_large=not formats.is_small(path)) as job:
+    options = options or ImportOptions()
+    progress = options.progress
+    async with service.heavy_work.turn(server, is_large=not formats.is_small(path)) as job:
 
-            def destination(origin: Origin) -> Destination | str:
-                job.pause(holds_little=origin.kind in (Kind.CHAT, Kind.TEXT))  # A count table is held in memory.
-                return _destination(service, server, route, origin)
+        def on_read(size: int) -> None:
+            if size == 0:
+                job.begin_table()
+            job.pause()
+            progress.read(size)
 
+        def destination(origin: Origin) -> Destination | str:
+            job.pause()
+            return _destination(service, server, route, origin)
+
+        options = replace(options, progress=progress._replace(read=on_read))
+        with closing(StagedImport(path, options, service.policy.is_command)) as staged:
             await _in_thread(job, partial(staged.read, destination))
+            job.end_table()
             if staged.channels:
                 await _write(service, server, staged, job)
     return staged.report
