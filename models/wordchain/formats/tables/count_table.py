@@ -32,8 +32,21 @@ _WHITE_SPACE = bytes.maketrans(b" \t\n\r\v\f", TERMINATOR * 6)
 _MARKER = re.compile(f"{BEGIN_MARKER}|{END_MARKER}".encode())
 _PUNCTUATION = [b'}],\n[["', b'","', b'"],{"', b',"']
 
-_Batch = tuple[Words, Positions]  # Messages as positions among their words. Two EDGEs follow each message.
 _Key = list[int]  # The hashes of a step's words.
+
+
+class Numbered(NamedTuple):
+    """A batch of messages, as positions among their words."""
+
+    words: Words
+    row: Positions  # Two EDGEs follow each message.
+    messages: int
+    characters: int  # In a part, only roughly.
+
+    def part(self, start: int, stop: int) -> "Numbered":
+        bounds = np.append(0, np.flatnonzero(self.row == 0)[1::2] + 1)[start : stop + 1]
+        row = self.row[bounds[0] : bounds[-1]]
+        return Numbered(self.words, row, len(bounds) - 1, self.characters * len(row) // len(self.row))
 
 
 class _Steps(NamedTuple):
@@ -55,34 +68,36 @@ class _Steps(NamedTuple):
         return _Steps(*self.words.only(self.triples), self.counts)
 
 
-def write_table(target: IO[bytes], texts: Iterable[list[str]], separator: str | None) -> int:
-    """Returns the number of messages. They come in batches that are not empty, and each must hold a word."""
+def numbered(texts: list[str], separator: str | None) -> Numbered:
+    """There must be some messages, and each must hold a word."""
+    data = (TERMINATOR + (EDGE + TERMINATOR) * 2).join([*map(str.encode, texts), b""])
+    words, row = Words.of(data.replace(separator.encode(), TERMINATOR) if separator else data.translate(_WHITE_SPACE))
+    return Numbered(words, row, len(texts), sum(map(len, texts)))
+
+
+def write_table(target: IO[bytes], batches: Iterable[Numbered]) -> int:
+    """Returns the number of messages."""
     messages = 0
 
-    def numbered(batch: list[str]) -> _Batch:
+    def tallied(batch: Numbered) -> Numbered:
         nonlocal messages
-        messages += len(batch)
-        return _numbered(batch, separator)
+        messages += batch.messages
+        return batch
 
     with closing(SpillFile[_Steps]()) as spill:
-        steps = _sorted_steps(pipelined(numbered, texts), spill)
+        steps = _sorted_steps(map(tallied, batches), spill)
         for _ in pipelined(target.write, _json(steps)):  # Compressing goes on beside the next piece.
             pass
     return messages
 
 
-def _numbered(texts: list[str], separator: str | None) -> _Batch:
-    data = (TERMINATOR + (EDGE + TERMINATOR) * 2).join([*map(str.encode, texts), b""])
-    return Words.of(data.replace(separator.encode(), TERMINATOR) if separator else data.translate(_WHITE_SPACE))
-
-
 # Counting
 
 
-def _sorted_steps(batches: Iterator[_Batch], spill: SpillFile[_Steps]) -> Iterator[_Steps]:
+def _sorted_steps(batches: Iterator[Numbered], spill: SpillFile[_Steps]) -> Iterator[_Steps]:
     """It takes all the batches before it returns."""
     first_keys: list[_Key] = []  # Of the blocks on disk, by their numbers.
-    runs, following = 0, list[_Batch]()
+    runs, following = 0, list[Numbered]()
     while chunk := _next_chunk(chain(following, batches)):
         following = list(islice(batches, 1))
         if not following and not runs:
@@ -94,24 +109,24 @@ def _sorted_steps(batches: Iterator[_Batch], spill: SpillFile[_Steps]) -> Iterat
     return _merged_runs(spill, first_keys, _MERGED_AT_ONCE + runs)
 
 
-def _next_chunk(batches: Iterator[_Batch]) -> list[_Batch]:
+def _next_chunk(batches: Iterator[Numbered]) -> list[Numbered]:
     chunk, length, size = [], 0, 0
-    for words, row in batches:
-        chunk.append((words, row))
-        length, size = length + len(row), size + len(words.data)
+    for batch in batches:
+        chunk.append(batch)
+        length, size = length + len(batch.row), size + len(batch.words.data)
         if length >= _CHUNK_WORDS or size >= _CHUNK_BYTES:
             break
     return chunk
 
 
-def _counted(chunk: list[_Batch], least_blocks: int) -> Iterator[_Steps]:
+def _counted(chunk: list[Numbered], least_blocks: int) -> Iterator[_Steps]:
     """The chunk's run, in blocks. To save memory, it empties the chunk as it goes."""
-    words, renumberings = Words.union([words for words, _ in chunk])
+    words, renumberings = Words.union([batch.words for batch in chunk])
     if len(words) > 1 << _WORD_BITS:
         raise InputError("A sequence has too many different events to be exported.")
-    numbers, size = np.empty(sum(len(row) for _, row in chunk), np.int64), 0
+    numbers, size = np.empty(sum(len(batch.row) for batch in chunk), np.int64), 0
     while chunk:
-        row = np.concatenate([[0, 0], renumberings.pop().take(chunk.pop()[1])])
+        row = np.concatenate([[0, 0], renumberings.pop().take(chunk.pop().row)])
         first, second, third = row[:-2], row[1:-1], row[2:]
         steps = (first << 2 * _WORD_BITS | second << _WORD_BITS | third)[(second != 0) | (first == 0)]
         numbers[size : (size := size + len(steps))] = steps

@@ -4,16 +4,17 @@ import io
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
 from typing import IO, BinaryIO, NamedTuple
 
+from wordchain.bulk.batching import pipelined
 from wordchain.errors import WordchainError
 from wordchain.formats.tables import manifest
-from wordchain.formats.tables.count_table import write_table
+from wordchain.formats.tables.count_table import Numbered, numbered, write_table
 from wordchain.message import EVENT_SEPARATOR
 from wordchain.storage.spill import SpillFile
 
@@ -28,12 +29,13 @@ class ExportChannel:
     events: bool
     texts: Callable[[], Iterator[list[str]]]  # The stored messages, in batches.
 
-    @property
-    def separator(self) -> str | None:
-        return EVENT_SEPARATOR if self.events else None
+    def batches(self) -> Iterator[Numbered]:
+        """The messages that are not blank. Their words are numbered while the next are read."""
+        nonblank = (list(filter(None if self.events else str.strip, batch)) for batch in self.texts())
+        return pipelined(partial(numbered, separator=EVENT_SEPARATOR if self.events else None), filter(None, nonblank))
 
-    def nonblank_texts(self) -> Iterator[list[str]]:
-        return filter(None, (list(filter(None if self.events else str.strip, batch)) for batch in self.texts()))
+
+_Table = tuple[ExportChannel, Iterator[Numbered]]  # A channel, and some or all of its messages.
 
 
 class TooManyParts(WordchainError):
@@ -45,15 +47,18 @@ def write_export(target: IO[bytes], server: int, channels: Sequence[ExportChanne
 
     `last_erasure` is the time of the latest erasure that the texts reflect. An import can tell by it if they are stale.
     """
+    return _write_zip(target, server, ((channel, channel.batches()) for channel in channels), last_erasure)
+
+
+def _write_zip(target: IO[bytes], server: int, tables: Iterable[_Table], last_erasure: float) -> int:
     entries = []
     # Level 4 takes two fifths of the default's time, for a file that is 6% larger.
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
-        for channel in channels:
-            batches = channel.nonblank_texts()
+        for channel, batches in tables:
             if first := next(batches, None):
                 # `open` gives a fixed date, so the same messages give the same bytes.
                 with archive.open(manifest.table_name(channel.id), "w", force_zip64=True) as table:
-                    messages = write_table(table, chain([first], batches), channel.separator)
+                    messages = write_table(table, chain([first], batches))
                 entries.append(manifest.channel_entry(channel.id, channel.name, channel.events, messages))
         with archive.open(manifest.NAME, "w") as file:
             file.write(manifest.encode(server, entries, last_erasure).encode())
@@ -63,7 +68,7 @@ def write_export(target: IO[bytes], server: int, channels: Sequence[ExportChanne
 def markovify_json(channel: ExportChannel) -> str:
     """The channel's table alone."""
     table = io.BytesIO()
-    write_table(table, channel.nonblank_texts(), channel.separator)
+    write_table(table, channel.batches())
     return table.getvalue().decode()
 
 
@@ -87,7 +92,7 @@ def write_export_parts(
         def drafted(start: int, count: int) -> int:
             draft.seek(0)
             draft.truncate()
-            write_export(draft, server, snapshot.channels(start, start + count), last_erasure)
+            _write_zip(draft, server, snapshot.tables(start, start + count), last_erasure)
             return draft.tell()
 
         # A character of chat makes a little under a byte of zip. Start from that, and correct it by each draft.
@@ -135,13 +140,13 @@ class _Snapshot:
     def __init__(self) -> None:
         self.messages = self.characters = 0
         self._blocks: list[_Block] = []
-        self._texts: SpillFile[list[str]] = SpillFile()
+        self._batches: SpillFile[Numbered] = SpillFile()
 
     def take(self, channels: Sequence[ExportChannel]) -> None:
         for channel in channels:
-            for texts in channel.nonblank_texts():
-                block = _Block(channel, self.messages, self.messages + len(texts), sum(map(len, texts)))
-                self._texts.add(block.start, texts)
+            for batch in channel.batches():
+                block = _Block(channel, self.messages, self.messages + batch.messages, batch.characters)
+                self._batches.add(block.start, batch)
                 self._blocks.append(block)
                 self.messages, self.characters = block.stop, self.characters + block.characters
 
@@ -152,19 +157,19 @@ class _Snapshot:
             for block in self._within(start, stop)
         )
 
-    def channels(self, start: int, stop: int) -> list[ExportChannel]:
+    def tables(self, start: int, stop: int) -> list[_Table]:
         """The channels that these messages are in, with only these messages."""
 
-        def read(blocks: list[_Block]) -> Iterator[list[str]]:
+        def read(blocks: list[_Block]) -> Iterator[Numbered]:
             for block in blocks:
-                for texts in self._texts.read(block.start):
-                    yield texts[max(start - block.start, 0) : stop - block.start]
+                for batch in self._batches.read(block.start):
+                    yield batch.part(max(start - block.start, 0), stop - block.start)
 
         by_channel = groupby(self._within(start, stop), lambda block: block.channel)
-        return [replace(channel, texts=partial(read, list(blocks))) for channel, blocks in by_channel]
+        return [(channel, read(list(blocks))) for channel, blocks in by_channel]
 
     def close(self) -> None:
-        self._texts.close()
+        self._batches.close()
 
     def _within(self, start: int, stop: int) -> Iterator[_Block]:
         return (block for block in self._blocks if block.start < stop and block.stop > start)
