@@ -47,6 +47,21 @@ def test_results_come_in_order_and_the_process_ends_with_the_worker(worker):
     assert not process.is_running()
 
 
+def test_workers_have_one_process_between_them(worker):
+    started(worker)
+    before = psutil.Process().children()
+    with closing(Worker()) as second:
+        assert len(inverses(second, range(1, 21))) == 20
+        assert psutil.Process().children() == before
+        worker.close()
+        assert started(second).is_running()
+
+
+def test_the_process_is_given_no_secrets(worker, monkeypatch):
+    monkeypatch.setenv("DISCORD_TOKEN", "secret")
+    assert "DISCORD_TOKEN" not in started(worker).environ()
+
+
 def test_jobs_and_results_may_be_larger_than_a_pipe(worker):
     started(worker)
     texts = [letter * 3_000_000 for letter in "abcdefgh"]

@@ -18,7 +18,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
@@ -28,15 +28,18 @@ _WORTH_A_PROCESS = 4  # Batches. Fewer are done before it could start.
 _IN_FLIGHT = 3  # Jobs that the process has at once.
 _AHEAD = 6  # Batches that may be taken before the first of them is given back.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
+# The variables that Python may need to start, by how their names begin. Others may hold secrets, such as a bot's token.
+_INHERITED = ("PYTHON", "PATH", "LD_", "DYLD_", "HOME", "APPDATA", "SYSTEMROOT")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # NumPy would start busy threads that nothing here uses.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),  # glibc would give back each batch's memory, and ask for it again.
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
 }
+_ONLY_PROCESS = Lock()  # Held by the worker that has one, so that memory does not grow with the imports under way.
 
 
 class Worker:
-    """Starts its process once there proves to be enough to do. Close it to end the process."""
+    """Starts its process once there proves to be enough to do, and no other has one. Close it to end the process."""
 
     def __init__(self, *, may_start: bool = True) -> None:
         self._may_start = may_start
@@ -47,6 +50,7 @@ class Worker:
         if self._process:
             self._process.close()
             self._process = None
+            _ONLY_PROCESS.release()
 
     def map(self, job_for: Callable[[T], partial[R]], batches: Iterable[T]) -> Iterator[tuple[T, R]]:
         """Each batch, in order, with the result of its job. A job is a pure function's call that can be pickled."""
@@ -58,8 +62,10 @@ class Worker:
 
         for number, batch in enumerate(batches, 1):
             job = job_for(batch)
-            if number >= _WORTH_A_PROCESS and self._may_start:
+            if number >= _WORTH_A_PROCESS and self._may_start and _ONLY_PROCESS.acquire(blocking=False):
                 self._may_start, self._process = False, _start(job.func.__module__)
+                if not self._process:
+                    _ONLY_PROCESS.release()
             if self._process and self._process.has_room():
                 pending.append((batch, job, self._process.submit(job)))
             elif pending:
@@ -106,7 +112,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | _ENVIRONMENT,
+            env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)} | _ENVIRONMENT,
             start_new_session=True,  # This keeps Ctrl-C from reaching it, and the next does on Windows.
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             pipesize=1 << 20,
