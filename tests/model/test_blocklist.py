@@ -111,3 +111,12 @@ def test_the_slurs_are_caught_and_ordinary_words_are_not():
     assert all(slurs.blocks(f"you {slur}s") for slur in SLURS)
     innocent = ["Niger", "Nigeria", "snigger", "niggardly", "Pakistan", "gobbledygook", "wet back", "damn it"]
     assert slurs.blocked(innocent + [message.text for message in CHAT]) == []
+
+
+@settings(max_examples=500, deadline=None)
+@given(st.lists(scraps, max_size=3), st.data())
+def test_texts_are_blocked_together_as_they_are_alone(entries, data):
+    blocklist = Blocklist(entries)
+    pieces = st.lists(st.sampled_from([*entries, *map(" ".join, entries), " ", "\n"]) | scraps, max_size=3)
+    texts = data.draw(st.lists(pieces.map("".join), max_size=6))
+    assert blocklist.blocked(texts) == [at for at, text in enumerate(texts) if blocklist.blocks(text)]

@@ -6,7 +6,9 @@ Working out a text's readings takes ten times as long as making a *sketch* of th
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from string import ascii_lowercase
 
 from wordchain.bulk.prefilter import WORDS_ONLY
@@ -36,12 +38,26 @@ def sketch_of(text: str) -> str:
     if _AMBIGUOUS_SIGN.search(in_ascii):
         ambiguous = " ".join([chunk for chunk in text.split() if _AMBIGUOUS_SIGN.search(_in_ascii(chunk))])
         in_ascii = " ".join([in_ascii, *map(_in_ascii, readings_of(ambiguous))])
-    return f" {in_ascii} ".encode().translate(_SKETCH).decode()
+    return _sketched(f" {in_ascii} ")
+
+
+def may_hold(any_needle: re.Pattern[str], texts: Sequence[str]) -> list[int]:
+    """The indices of the texts whose sketches may hold a needle. It searches them all as one."""
+    in_ascii = list(map(_in_ascii, texts))
+    joined = "  ".join(["", *in_ascii, ""])[1:-1]  # Each between spaces of its own.
+    ends = list(accumulate([len(text) + 2 for text in in_ascii]))
+
+    def touched_by(matches: Iterator[re.Match[str]]) -> set[int]:
+        """A match that runs on into the next text may hide one of that text's own."""
+        spans = ((bisect(ends, match.start()), bisect(ends, match.end())) for match in matches)
+        return {at for first, last in spans for at in range(first, min(last + 1, len(ends)))}
+
+    return sorted(touched_by(_AMBIGUOUS_SIGN.finditer(joined)) | touched_by(any_needle.finditer(_sketched(joined))))
 
 
 def needle_for(pieces: Iterable[str]) -> str:
     """What the sketch of any text holds, repeats aside, if a reading of it has all these pieces."""
-    sketches = (_in_ascii(piece).encode().translate(_SKETCH).decode() for piece in pieces)
+    sketches = (_sketched(_in_ascii(piece)) for piece in pieces)
     return max(map(without_repeats, sketches), key=len)[:_LONGEST_NEEDLE]
 
 
@@ -65,6 +81,10 @@ def stretchable_search(needles: Iterable[str]) -> re.Pattern[str]:
 
 def without_repeats(text: str) -> str:
     return _REPEAT.sub("", text)
+
+
+def _sketched(in_ascii: str) -> str:
+    return in_ascii.encode().translate(_SKETCH).decode()
 
 
 def _in_ascii(text: str) -> str:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import filterfalse, groupby
+from itertools import groupby
 
 import regex
 
-from wordchain.bulk.sketches import needle_for, sketch_of, stretchable_search, without_repeats
+from wordchain.bulk.sketches import may_hold, needle_for, sketch_of, stretchable_search, without_repeats
 from wordchain.errors import InputError
 from wordchain.text.readings import IN_WORD, WORD, plain_letters, readings_of, unstretched
 
@@ -39,10 +39,11 @@ class Blocklist:
 
     def blocked(self, texts: Sequence[str]) -> list[int]:
         """The indices of the texts that it blocks."""
-        return [at for at, text in enumerate(texts) if self.blocks(text)] if self else []
+        return [at for at in may_hold(self._any_needle, texts) if self.blocks(texts[at])] if self else []
 
     def allowed(self, texts: list[str]) -> list[str]:
-        return list(filterfalse(self.blocks, texts)) if self else texts
+        blocked = set(self.blocked(texts))
+        return [text for at, text in enumerate(texts) if at not in blocked] if blocked else texts
 
     def _candidates(self, text: str) -> list["_Entry"]:
         """The few entries that are worth matching against the text."""
