@@ -26,7 +26,7 @@ Sources = Callable[[], list[Draft]]
 
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
-_SOURCES = 24  # Sentences with a seed, for one round.
+_SOURCES, _SOURCES_FOR_SEVERAL = 24, 40  # Sentences with each seed, for one round.
 _EXCERPTS = 12
 
 # What a fault takes off a splice's score.
@@ -80,7 +80,7 @@ class Composer:
         if opens and self._start and not start:
             return None
         unused = self.sample.sentences[:]
-        size = _SOURCES * (2 if len(seeds) + bool(start) > 1 else 1)
+        size = _SOURCES_FOR_SEVERAL if len(seeds) + bool(start) > 1 else _SOURCES
 
         def sources() -> list[Draft]:
             drafts = sentences_starting(self.chain, start, size // 2, self.rng) if start else []

@@ -15,7 +15,7 @@ from wordchain.generate.goals import Goal
 from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import EDGE, hash_of
 
-_TRIMS = 30  # The best starts within the drafts, and as many stops.
+_TRIMS, _TRIMS_WITH_SEEDS = 8, 30  # The best starts within the drafts, and as many stops.
 _SEED_TRIM_BONUS = 1.5  # A sentence with a seed has few rivals, so a worse trim of it is still worth trying.
 
 
@@ -96,7 +96,7 @@ class Stock:
         cuts = self.cuts
         trims = np.flatnonzero(may_trim & self._is_learned & (cuts.head_words > 0) & (cuts.tail_words > 0))
         has_seed = self._seeds_in(cuts.start[trims], cuts.end[trims] - 1) > 0
-        best = top(scores[trims] + _SEED_TRIM_BONUS * has_seed, _TRIMS)
+        best = top(scores[trims] + _SEED_TRIM_BONUS * has_seed, _TRIMS_WITH_SEEDS if self._goal.needs else _TRIMS)
         return np.concatenate([own_end[cuts.edges[:-1]], trims[best]])
 
     def _score(self, start: Numbers, stop: Numbers) -> Scores:

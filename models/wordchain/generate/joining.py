@@ -16,7 +16,7 @@ _SHORT = 6  # Words in each sentence.
 _CHOICES = 3  # For each sentence.
 _MOST_TRIED = 24
 _ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,"]
-_UNLINKED_COST = 2.5  # Without a link, two unrelated sentences read as a run-on.
+_RUN_ON_COST, _UNLINKED_RUN_ON_COST = 1.2, 2.5  # Unrelated sentences read worse than the best of their scores say.
 
 
 def several_sentences(composer: Composer, groups: list[list[Phrase]]) -> Sentence | None:
@@ -27,7 +27,8 @@ def several_sentences(composer: Composer, groups: list[list[Phrase]]) -> Sentenc
     rows = composer.rng.sample(rows, min(len(rows), _MOST_TRIED))
     texts = [text for row in rows if _fits(composer, text := _in_a_row(composer, row))]
     best = next(filter(composer.may_say, composer.ranked(texts)), None)
-    return best._replace(score=best.score - _UNLINKED_COST) if best and not composer.sample.is_english else best
+    cost = _RUN_ON_COST if composer.sample.is_english else _UNLINKED_RUN_ON_COST
+    return best and best._replace(score=best.score - cost)
 
 
 def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: bool) -> list[Sentence]:

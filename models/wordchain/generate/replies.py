@@ -35,7 +35,7 @@ _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
 _READS_WELL = 1.4  # No less telling word is tried after a sentence this good.
-_DERAILS = 0.7  # Below this, two sentences are tried in place of one.
+_DERAILS = 0.4  # Below this, two sentences are tried in place of one.
 _LESS_TELLING_COST = 0.8
 _TOPIC_BONUS = 0.6  # For each further telling word.
 _ECHO_COST = 4.0

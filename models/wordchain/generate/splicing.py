@@ -29,11 +29,12 @@ from wordchain.text.tokens import Phrase
 WEIGHTS = Path(__file__).with_name("weights")
 
 ROUNDS = 8
-MOST_WORK = 100_000
+MOST_WORK = 65_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
 # The score that ends a search. With one seed, further rounds gain most for their time.
-_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.4, 1.8
+_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.3, 1.9
+_IMPATIENCE = 0.15  # What each round takes off that score.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
@@ -107,6 +108,7 @@ class Splicer:
                     return best
             if is_last:
                 break
+            bar -= _IMPATIENCE
             too_short = [it.draft for it in found if it.draft.length + 6 < goal.length]
             unfinished = [it.draft for it in self._new(candidates.splices(finished=False), goal, seen, _UNFINISHED)]
             drafts |= {draft.keys: draft for draft in too_short + unfinished}
@@ -122,7 +124,7 @@ class Splicer:
         return Candidates(list(drafts.values()), self._penalty, goal, self._scorer)
 
     def _partners(self, drafts: dict[Phrase, Draft], goal: Goal, exhausted: set[Phrase]) -> dict[Phrase, Draft]:
-        """Other sentences with the most promising pivots. A pivot whose sentences have all been read is `exhausted`."""
+        """Other sentences with the most promising pivots. A pivot is `exhausted` once another would serve better."""
         if goal.needs or goal.length > _ONE_SEAM:
             seeded = {keys: it for keys, it in drafts.items() if all(seed[-1] in keys for seed in goal.seeds)}
             pivots = self._candidates(seeded, goal).pivots(self._noise) if seeded else iter(())
@@ -136,7 +138,7 @@ class Splicer:
             if pivot in tried or pivot in exhausted:
                 continue
             tried.add(pivot)
-            if (frequency := self._chain.frequency(pivot)) <= each:
+            if (frequency := self._chain.frequency(pivot)) <= each or not goal.needs:
                 exhausted.add(pivot)
             if frequency > 1:
                 partners += sentences_with(self._chain, pivot, each, self._rng)
