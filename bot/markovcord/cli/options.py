@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,9 +15,11 @@ from markovcord.config import Config, load_config
 from markovcord.exits import Exit
 from markovcord.folder import LOCAL, channel_id
 from markovcord.service.core import Service
-from markovcord.service.query import Scope
 from wordchain.errors import InputError
 from wordchain.message import author_named
+
+if TYPE_CHECKING:
+    from markovcord.service.query import Scope
 
 MAX_ID = 2**63 - 1
 
@@ -69,7 +71,9 @@ class Target:
         hint = f"Try --server {' or '.join(servers[:3])}" if servers else "Start with `markovcord learn FILE`"
         raise InputError(f"Nothing has been learned{where} in {self.service.folder.root}. {hint}.")
 
-    def scope(self, member: str | None = None) -> Scope:
+    def scope(self, member: str | None = None) -> "Scope":
+        from markovcord.service.query import Scope  # It loads the making of replies, which few commands need.
+
         channels = self.existing()
         return Scope(self.server, None, lambda: channels, None if member is None else author_named(member))
 

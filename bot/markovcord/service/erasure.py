@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,12 +23,14 @@ from markovcord.service.health import log
 from markovcord.service.journal import ANY_CHANNEL, Erased, ErasureRecord
 from markovcord.settings import Change, Settings
 from wordchain.errors import StoreError
-from wordchain.generate.replies import Source
 from wordchain.message import Message, author_named
 from wordchain.storage import import_log, maintenance
 from wordchain.storage.keys import Seqs
 from wordchain.storage.schema import reporting
 from wordchain.storage.store import Store
+
+if TYPE_CHECKING:
+    from wordchain.generate.replies import Source
 
 SCRUB_SECONDS = 10
 
@@ -167,7 +169,7 @@ async def erase_messages(service: Service, server: int, channel: int, ids: Itera
     return await erase(service, server, Erasure("message", ",".join(map(str, ids)), str(channel)))
 
 
-async def erase_sources(service: Service, sources: Collection[Source]) -> Outcome:
+async def erase_sources(service: Service, sources: Collection["Source"]) -> Outcome:
     """Erase the messages behind a reply."""
     outcomes = []
     for path in dict.fromkeys(source.store for source in sources):

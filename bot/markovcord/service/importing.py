@@ -13,7 +13,6 @@ from markovcord.service.erasure import Erasure, erase
 from markovcord.service.exporting import last_erasure
 from markovcord.service.heavy_work import Job
 from markovcord.service.journal import ANY_CHANNEL
-from markovcord.service.query import map_stores
 from markovcord.service.replay import replay_journal
 from markovcord.settings import Settings
 from wordchain import formats
@@ -60,6 +59,8 @@ async def import_file(
 
 async def imports(service: Service, server: int, channels: list[int]) -> list[import_log.Import]:
     """What has been imported into these channels, oldest first."""
+    from markovcord.service.query import map_stores  # It loads the making of replies, which learning does not need.
+
     await replay_journal(service, server)
     paths = [service.folder.store(server, channel) for channel in channels]
     found = await map_stores(service, paths, import_log.imports)
