@@ -17,6 +17,7 @@ from wordchain import InputError, Model
 from wordchain.bulk import worker as module
 from wordchain.bulk.worker import Worker
 from wordchain.formats import batches
+from wordchain.text.blocklist import Blocklist
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +67,13 @@ def test_jobs_and_results_may_be_larger_than_a_pipe(worker):
     started(worker)
     texts = [letter * 3_000_000 for letter in "abcdefgh"]
     assert all(upper == text.upper() for text, upper in worker.map(lambda text: partial(text.upper), texts))
+
+
+def test_the_process_can_apply_a_blocklist(worker):
+    process, blocklist = started(worker), Blocklist(["zorbag*"])
+    results = worker.map(lambda texts: partial(blocklist.allowed, texts), [["fine", "z0rbags"]] * 20)
+    assert [allowed for _, allowed in results] == [["fine"]] * 20
+    assert started(worker) == process
 
 
 def test_it_takes_only_a_few_batches_ahead(worker):

@@ -16,6 +16,7 @@ from markovcord.service.heavy_work import Job
 from markovcord.service.journal import sources_of
 from markovcord.service.replay import replay_journal
 from markovcord.settings import Settings
+from wordchain.bulk.worker import Worker
 from wordchain.errors import InputError
 from wordchain.formats import ExportChannel, write_export, write_export_parts
 from wordchain.storage.schema import reporting
@@ -176,7 +177,8 @@ def _describe(
 
 
 def _texts(job: Job, path: Path, blocklist: Blocklist, newest_id: int) -> Iterator[list[str]]:
-    with closing(Store(path)) as store:
-        for texts in filter(None, map(blocklist.allowed, store.all_texts(newest_id))):
+    with closing(Store(path)) as store, closing(Worker(may_start=bool(blocklist))) as worker:
+        for _, allowed in worker.map(lambda texts: partial(blocklist.allowed, texts), store.all_texts(newest_id)):
             job.pause()
-            yield texts
+            if allowed:
+                yield allowed

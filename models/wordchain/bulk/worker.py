@@ -1,4 +1,4 @@
-"""A second process for large imports, so that cleaning and hashing use another core.
+"""A second process for large imports and exports, so that cleaning, hashing and the blocklist use another core.
 
 A thread would not do: that work is thousands of short steps, and each would wait for the GIL. Nor would
 `multiprocessing`, which either forks a process that has threads or runs the user's script a second time.
