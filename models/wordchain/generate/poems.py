@@ -16,8 +16,9 @@ from wordchain.text.tokens import Phrase, is_word
 
 POEM_LINES = 6
 
-_LINE_LENGTH = 8
-_ENDINGS = 900  # Sentences that are read for their last words.
+_LINE_LENGTH = 7
+_ENDINGS = 1200  # Sentences that are read for their last words.
+_ENDINGS_IN_A_ROUND = 30
 _TRIES = 3  # At a couplet that reads well.
 _READS_WELL = 1.3
 _RHYME_BONUS = 3.0
@@ -43,7 +44,7 @@ class _Poet:
     def __init__(self, composer: Composer) -> None:
         self._composer = composer
         goal = composer.goal(_LINE_LENGTH)
-        self._goal = replace(goal, length_cost=2 * goal.length_cost)
+        self._goal = replace(goal, length_cost=1.5 * goal.length_cost)
         self._endings: dict[str, list[Draft]] = defaultdict(list)  # Sentences, by the rhyme that they end on.
         for draft in random_sentences(composer.chain, _ENDINGS, composer.rng):
             if draft.length >= 3 and (rhyme := self._rhyme_of(draft.keys)):
@@ -55,7 +56,7 @@ class _Poet:
         tries: list[list[Sentence]] = []
         while size == 2 and len(seeds) < 2 and len(tries) < _TRIES:
             tries.append(self._rhyming_pair(seeds, opens))
-            if _score(tries[-1]) >= _READS_WELL:
+            if _score(tries[-1]) >= _READS_WELL or self._composer.splicer.is_spent:
                 break
         lines = max(tries, key=_score, default=[])
         for number in range(size):
@@ -94,7 +95,7 @@ class _Poet:
         words = {_last_word(draft.keys) for draft in unused}
 
         def sources() -> list[Draft]:
-            return self._composer.rng.sample(unused, min(len(unused), 12))
+            return self._composer.rng.sample(unused, min(len(unused), _ENDINGS_IN_A_ROUND))
 
         goal = replace(self._goal, last_words=words)
         return at_any_order(goal, lambda it: self._composer.search(sources, it, rounds=4))

@@ -145,7 +145,9 @@ def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
 def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
     """One sentence with all the seeds or, where that would derail, two."""
     has_start = bool(composer.options.start)
-    if len(seeds) + has_start <= 1:
+    if not seeds and not has_start:  # There is plenty to choose from, so it can afford to be fussy about its length.
+        return composer.around([], replace(goal, length_cost=1.5 * goal.length_cost))
+    if len(seeds) + has_start == 1:
         return composer.around(seeds, goal)
     length = composer.goal(max(goal.length, 2 + 3 * len(seeds))).length
     best = composer.around(seeds, replace(goal, length=length, length_cost=goal.length_cost / 4), rounds=3)
