@@ -94,7 +94,7 @@ if __name__ == "__main__":
     for subparser, action in (fitting, fit), (sampling, sample), (adding, add):
         subparser.set_defaults(action=action)
     fitting.add_argument("language", choices=CLASSIFIERS)
-    fitting.add_argument("--epochs", type=int, default=8)
+    fitting.add_argument("--epochs", type=int, default=14, help="3 are enough for general")
     adding.add_argument("names", type=Path, nargs="+")
     sampling.add_argument("name", type=Path)
     sampling.add_argument("channels", nargs="+")

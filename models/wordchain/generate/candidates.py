@@ -9,7 +9,7 @@ import numpy as np
 from wordchain.generate.cuts import Flags, Numbers, equal_pairs, top
 from wordchain.generate.drafts import Draft, splice
 from wordchain.generate.goals import Goal
-from wordchain.generate.halves import Stock
+from wordchain.generate.halves import Stretches
 from wordchain.generate.novelty import LONGEST_RUN
 from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import Phrase
@@ -42,9 +42,8 @@ class Candidates:
     def __init__(self, drafts: list[Draft], penalty: Callable[[Draft], float], goal: Goal, scorer: Scorer) -> None:
         """`penalty` is taken off a splice's score."""
         self._goal, self._scorer, self._penalty = goal, scorer, penalty
-        # A splice's own bonus and penalty are known only once it is made. Until then, its drafts' stand in.
-        self._stock = Stock(drafts, lambda it: (goal.bonus(it) / 2 if goal.bonus else 0) - penalty(it), goal, scorer)
-        self._cuts, self._head, self._tail = self._stock.cuts, self._stock.heads(), self._stock.tails()
+        self._stretches = Stretches(drafts, self._guess, goal, scorer)
+        self._cuts, self._head, self._tail = self._stretches.cuts, self._stretches.heads(), self._stretches.tails()
 
     def pivots(self, noise: Callable[[int], Scores]) -> Iterator[Phrase]:
         """The tokens before each cut that has all the seeds on one side, from the cut that promises most."""
@@ -66,7 +65,7 @@ class Candidates:
 
     def splices(self, *, finished: bool) -> Iterator[Rated]:
         """Those that meet the goal's needs, best first. Unfinished ones quote or break a limit."""
-        head, tail, pairs, guesses = self._head, self._tail, self._pairs, self._stock.guesses
+        head, tail, pairs, guesses = self._head, self._tail, self._pairs, self._stretches.guesses
         length = head.words[pairs.heads] + tail.words[pairs.tails]
         excess = self._goal.excess(length, np.maximum(head.longest_excerpt[pairs.heads], self._tail_excerpts(pairs)))
         wanted = (excess == 0) == finished
@@ -83,8 +82,12 @@ class Candidates:
             bonus = self._goal.bonus(draft) if self._goal.bonus else 0
             yield Rated(draft, float(reads_well[at]), bonus - self._penalty(draft) - float(cost[at]))
 
+    def _guess(self, draft: Draft) -> float:
+        """A splice's own bonus and penalty are known only once it is made. Until then, its drafts' stand in."""
+        return (self._goal.bonus(draft) / 2 if self._goal.bonus else 0) - self._penalty(draft)
+
     def _splice(self, start: int, one: int, other: int, stop: int, score: float) -> Draft:
-        cuts, stretch = self._cuts, self._stock.stretch
+        cuts, stretch = self._cuts, self._stretches.stretch
         head, tail = stretch(start, cuts.end[one] - 1), stretch(cuts.start[other], stop)
         return splice(head, int(one - start), tail, int(cuts.position[other]), score)
 
@@ -118,6 +121,6 @@ class Candidates:
         first_of_pivot, before_pivot = cuts.hashes[cuts.back(order - 1)], cuts.hashes[cuts.back(order)]
         shares_less = first_of_pivot[ones] != first_of_pivot[others]
         shares_more = before_pivot[ones] == before_pivot[others]
-        untrimmed = self._stock.tail_excerpts.take(others + np.where(shares_less, 1, -1 * shares_more), mode="clip")
+        untrimmed = self._stretches.tail_excerpts.take(others + np.where(shares_less, 1, -1 * shares_more), mode="clip")
         excerpts: Numbers = untrimmed - cuts.tail_words[self._tail.trim[pairs.tails]]
         return excerpts

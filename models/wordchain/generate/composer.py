@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wordchain.chain import START, Chain
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.goals import Goal
-from wordchain.generate.halves import Stock
+from wordchain.generate.halves import Stretches
 from wordchain.generate.novelty import LONGEST_RUN, Novelty
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
@@ -124,7 +124,7 @@ class Composer:
         goal = replace(goal, seeds=[seed], longest=min(goal.longest, LONGEST_RUN))
         sources = sentences_with(self.chain, seed, _SOURCES, self.rng)
         found = []
-        for draft in Stock(sources, lambda it: -self._penalty(it), goal, self._language.scorer).excerpts(_EXCERPTS):
+        for draft in Stretches(sources, lambda it: -self._penalty(it), goal, self._language.scorer).excerpts(_EXCERPTS):
             forms, is_whole = forms_of(draft.walk()), draft.length == len(draft.messages[0].words)
             if not (is_whole or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
                 found.append(Sentence(forms, goal.order, draft))

@@ -28,7 +28,7 @@ class Halves(NamedTuple):
     needs_met: Numbers  # Bits of Goal.needs.
 
 
-class Stock:
+class Stretches:
     """Some drafts, cut every way. A stretch of one is given by the cuts at its two ends."""
 
     def __init__(self, drafts: list[Draft], guess: Callable[[Draft], float], goal: Goal, scorer: Scorer) -> None:
