@@ -57,7 +57,7 @@ def load_language(name: str) -> Language:
         weights = dict(file)
     classify, words, regression = CLASSIFIERS[name], weights.pop("words").tolist(), weights.pop("regression")
     return Language(
-        Scorer(classify, regression.astype(np.float64), knows_grammar=name == "english"),
+        Scorer(classify, regression.astype(np.float32), knows_grammar=name == "english"),
         Reranker(Vocabulary(words, classify.class_of), {key: it.astype(np.float32) for key, it in weights.items()}),
     )
 
