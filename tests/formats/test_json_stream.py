@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wordchain.errors import Problem
 from wordchain.formats.json_stream import JsonStream
-from wordchain.formats.problems import Problem
 
 TEXT = st.text('a"\\u\n😀é')
 VALUES = st.recursive(

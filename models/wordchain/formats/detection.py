@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from wordchain.errors import Problem
 from wordchain.formats.batches import Batch, Mode, Reading
 from wordchain.formats.json_stream import JsonStream, TooLarge
 from wordchain.formats.logs import chat_exporter, csv_log, irc, json_lines, records, telegram, whatsapp
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import CHUNK, CSV_SUFFIXES, JSON_LINES_SUFFIXES, JSON_SUFFIXES, TEXT_SUFFIXES, Source
 from wordchain.formats.tables import markovify_model
 from wordchain.formats.text import read_text

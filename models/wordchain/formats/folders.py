@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
 from wordchain.bulk.columns import Columns
+from wordchain.errors import Problem, naming_file
 from wordchain.formats import limits
 from wordchain.formats.batches import EMPTY_FILES, Batch, Origin, Reading, regroup
 from wordchain.formats.logs import data_package
-from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import SUFFIXES, Source, ignore_progress, unzipped
 from wordchain.formats.tables import manifest
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from wordchain.errors import Problem
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem
 
 TOO_DEEP = "the JSON is nested too deeply to be a chat log or a model."
 _SPARE = 32  # A value that stops this close to the end of the buffer may go on in the next chunk.

@@ -16,8 +16,8 @@ from weakref import WeakSet
 
 import numpy as np
 
+from wordchain.errors import Problem, naming_file
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem, naming_file
 
 TEXT_SUFFIXES = {".txt", ".text", ".md", ".log", ".weechatlog"}
 CSV_SUFFIXES = {".csv", ".tsv"}

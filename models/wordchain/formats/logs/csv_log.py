@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from wordchain.errors import Problem
 from wordchain.formats import limits
 from wordchain.formats.batches import DIRECT_MESSAGES, SYSTEM_MESSAGES, Batch, Kind, Origin, Reading
 from wordchain.formats.logs import fields, records
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 
 _TITLE_ROWS = 20

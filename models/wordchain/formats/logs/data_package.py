@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from wordchain.errors import Problem, naming_file
 from wordchain.formats.batches import DIRECT_MESSAGES, EMPTY_FILES, PRIVATE_THREADS, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import read_object
 from wordchain.formats.logs import csv_log, fields, records
-from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import Source
 
 CHANNEL = "channel.json"

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
+from wordchain.errors import Problem
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem
 from wordchain.message import Author, author_named
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

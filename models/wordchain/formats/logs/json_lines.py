@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import msgspec
 
 from wordchain.bulk.columns import Columns
+from wordchain.errors import Problem
 from wordchain.formats.batches import WITHOUT_TEXT, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import TOO_DEEP
 from wordchain.formats.logs import fields, records, times
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from wordchain.errors import Problem
 from wordchain.formats.batches import FROM_BOTS, SYSTEM_MESSAGES, WITHOUT_TEXT, Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import JsonStream
 from wordchain.formats.logs import fields, times
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 from wordchain.message import Message
 

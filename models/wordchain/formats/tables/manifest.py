@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from wordchain.errors import Problem, naming_file
 from wordchain.formats.batches import Batch, Kind, Origin
 from wordchain.formats.json_stream import read_object
 from wordchain.formats.logs import fields
-from wordchain.formats.problems import Problem, naming_file
 from wordchain.formats.sources import Source
 from wordchain.formats.tables.markovify_model import read_model
 

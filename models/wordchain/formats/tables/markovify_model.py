@@ -8,10 +8,10 @@ from typing import Any
 
 from wordchain.bulk.batching import batched
 from wordchain.bulk.columns import Columns
+from wordchain.errors import Problem
 from wordchain.formats.batches import Batch, Kind, Origin, Reading
 from wordchain.formats.json_stream import JsonStream, TooLarge
 from wordchain.formats.logs import fields
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Source
 from wordchain.formats.tables.steps import Row
 from wordchain.formats.tables.vocabulary import END_MARKER

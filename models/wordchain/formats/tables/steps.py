@@ -15,8 +15,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wordchain.errors import Problem
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Meter
 from wordchain.formats.tables.vocabulary import BEGIN, END, Numbers, Vocabulary
 from wordchain.storage.spill import SpillFile

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from wordchain.errors import Problem
 from wordchain.formats import limits
-from wordchain.formats.problems import Problem
 from wordchain.formats.sources import Meter
 from wordchain.formats.tables.steps import BLOCK, STEP, TOO_LONG, UNBALANCED, Row, Steps
 from wordchain.formats.tables.vocabulary import END, Numbers, Vocabulary
