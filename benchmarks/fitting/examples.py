@@ -1,10 +1,11 @@
-"""The labelled drafts. Their file holds no text: a draft is a few excerpts from the lines of a public log.
+"""The labelled drafts. Their file holds no text: a draft is a few excerpts from the lines of public texts.
 
 A row has a label, then the draft's excerpts. `602:1:5:0` is tokens 1 to 4 of line 602, of which the first 0 are also
 the end of the excerpt before. Anything else in a row is a token that links two sentences.
 """
 
 import gzip
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from benchmarks.corpus import read_log
 from wordchain import Message, Model
 from wordchain.chain import TokenisedMessage
+from wordchain.formats.text import sentences
 from wordchain.generate.drafts import Draft, Excerpt
 from wordchain.storage.store import Store
 from wordchain.text.cleaning import clean
@@ -37,7 +39,7 @@ def store_of(messages: list[Message]) -> Iterator[Store]:
 
 
 def row_of(draft: Draft) -> str:
-    """Without its label. The id of each of its messages must be that message's line in the log."""
+    """Without its label. The id of each of its messages must be that message's line."""
     fields, written = [], 0
     for start, stop, message, offset in draft.excerpts:
         fields += draft.keys[written:start]
@@ -51,13 +53,26 @@ def add_examples(rows: list[str]) -> None:
     EXAMPLES.write_bytes(gzip.compress("".join(f"{row}\n" for row in sorted({*old, *rows})).encode(), mtime=0))
 
 
-def read_examples(log: Path) -> list[Example]:
-    texts = [record["content"] for record in read_log(log)]
+def read_channels(log: Path, book: Path) -> dict[str, list[Message]]:
+    """The log's channels, and the first half of the book as the channel "book". Ids number the lines of both."""
+    prose = [text for block in sentences([book.read_text("utf-8").splitlines()]) for text in block]
+    records = [
+        *read_log(log),
+        *({"channel": "book", "content": text, "author": None} for text in prose[: len(prose) // 2]),
+    ]
+    channels = defaultdict(list)
+    for line, record in enumerate(records, 1):
+        channels[record["channel"]].append(Message(record["content"], record["author"], line))
+    return channels
+
+
+def read_examples(channels: dict[str, list[Message]]) -> list[Example]:
+    texts = {message.id: message.text for messages in channels.values() for message in messages}
     with store_of([]) as store:
 
         @cache
         def message_at(line: int) -> TokenisedMessage:
-            return TokenisedMessage(store, line, Message(clean(texts[line - 1])[0]))
+            return TokenisedMessage(store, line, Message(clean(texts[line])[0]))
 
         def draft_of(fields: list[str]) -> Draft:
             keys, excerpts = (), []
