@@ -1,7 +1,7 @@
 """Fit the weights that score a draft. It needs `pip install ".[fit]"`.
 
     python -m benchmarks.fitting LOG BOOK fit english              # or general; rewrites that file of weights
-    python -m benchmarks.fitting LOG BOOK sample NAME CHANNEL...   # writes NAME.txt, for a judge to label in NAME.labels
+    python -m benchmarks.fitting LOG BOOK sample NAME CHANNEL...   # writes NAME.txt; a judge writes NAME.labels
     python -m benchmarks.fitting LOG BOOK add NAME...              # adds those labels to the examples
 
 The examples are model-labelled, of gitter-casual.jsonl.gz and sherlock.txt (docs/replies.md). `sample` takes drafts
