@@ -46,17 +46,17 @@ def outstanding(records: Iterable[ErasureRecord], store: Store) -> list[ErasureR
     """Those that were made for this store, less the erasures of members that it has had."""
     key = store_key(store)
     its_own = (record for record in records if record.store == key)
-    return [record for record in its_own if record.kind is not Erased.MEMBER or not store.metadata(_note(record))]
+    return [record for record in its_own if record.kind is not Erased.MEMBER or not store.metadata(_done_key(record))]
 
 
 def mark_done(records: Iterable[ErasureRecord], store: Store) -> None:
     """The other kinds can be repeated without harm, but a member goes on speaking."""
     for record in records:
         if record.kind is Erased.MEMBER:
-            store.set_metadata(_note(record), 1)
+            store.set_metadata(_done_key(record), 1)
 
 
-def _note(record: ErasureRecord) -> str:
+def _done_key(record: ErasureRecord) -> str:
     return f"erased {record.key} {record.time}"
 
 

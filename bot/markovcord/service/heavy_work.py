@@ -16,7 +16,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 SLICE_SECONDS = 0.5
-"""One large job runs at a time. It takes up to about 90 MB during its slice, whatever its size."""
+"""One large job runs at a time. It takes up to about 115 MB during its slice, whatever its size."""
 OVERRUN_SECONDS = 3.0
 """A job that has found no point to give way at by then goes on beside the others. Only one may, to bound memory."""
 TABLES_AT_ONCE = 3

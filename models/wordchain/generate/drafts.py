@@ -6,13 +6,14 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from wordchain.chain import Step, TokenisedMessage
+from wordchain.generate.novelty import allowance
 from wordchain.generate.word_classes import shape_of
 from wordchain.text.tokens import TEXT, Phrase, is_word
 
 _ABBREVIATIONS = {"mr", "mrs", "ms", "dr", "st", "vs", "e.g", "i.e"}
 
 _STOPS = ".?!。？！؟۔।"
-_CLAUSE_BREAKS = {*",;:-–—()，、；：،", "..", "...", "…", "but", "because", "so"}
+_CLAUSE_OPENERS = {"but", "because", "so"}
 _REACH = 70  # Tokens either way, beyond which a sentence is cut off.
 
 
@@ -63,10 +64,14 @@ class Draft:
         """The most words that it has from any one message."""
         return max(self.words_before[stop] - self.words_before[start] for start, stop, _, _ in self.excerpts)
 
+    def quotes_too_much(self) -> bool:
+        """Of its own messages. It is a quick check before `Novelty`, which has the last word."""
+        return self.longest_excerpt > allowance(self.length)
+
     def opens_a_clause(self) -> bool:
         """Whether its first token began a clause in the message that it came from."""
         _, _, message, offset = self.excerpts[0]
-        return not is_word(before := message.keys[offset - 1]) or before in _CLAUSE_BREAKS
+        return not is_word(before := message.keys[offset - 1]) or before in _CLAUSE_OPENERS
 
     def trimmed(self, start: int, stop: int) -> "Draft":
         """Only a draft without seams can lose any tokens."""

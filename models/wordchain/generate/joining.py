@@ -6,7 +6,6 @@ from math import inf
 
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
 from wordchain.generate.drafts import joined
-from wordchain.generate.novelty import allowance
 from wordchain.generate.prompts import is_unspaced
 from wordchain.generate.walk import anchor, draft_of_walk, forms_of
 from wordchain.generate.word_classes import is_function_word
@@ -68,6 +67,6 @@ def _in_mid_sentence(form: str) -> str:
 
 
 def _fits(composer: Composer, text: Sentence) -> bool:
-    options, draft = composer.options, text.draft
+    options = composer.options
     is_within_limits = (options.min_words or 1) <= word_count(text.forms) <= (options.max_words or inf)
-    return is_within_limits and draft.longest_excerpt <= allowance(draft.length)
+    return is_within_limits and not text.draft.quotes_too_much()

@@ -19,7 +19,6 @@ from wordchain.chain import Chain
 from wordchain.generate.candidates import Candidates, Rated
 from wordchain.generate.drafts import Draft
 from wordchain.generate.goals import Goal
-from wordchain.generate.novelty import allowance
 from wordchain.generate.reranking import Reranker, Vocabulary
 from wordchain.generate.sampling import sentences_with
 from wordchain.generate.scoring import Scorer, Scores
@@ -69,7 +68,7 @@ class Splicer:
         language: Language,
         rng: Random,
         penalty: Callable[[Draft], float],
-        most_work: int = MOST_WORK,
+        most_work: int,
     ) -> None:
         """`penalty` is what a draft's choice of messages takes off a score."""
         self._chain, self._rng, self._penalty = chain, rng, penalty
@@ -99,7 +98,7 @@ class Splicer:
             partners = self._partners(drafts, goal, exhausted)
             candidates = self._candidates(partners | drafts, goal)
             found = self._new(candidates.splices(finished=True), goal, seen, reranked)
-            finished += self._reranked([it for it in found if it.draft.longest_excerpt <= allowance(it.draft.length)])
+            finished += self._reranked([it for it in found if not it.draft.quotes_too_much()])
 
             is_last = number == rounds or self.is_spent
             finished.sort(key=lambda rated: rated.score)
