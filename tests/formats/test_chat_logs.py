@@ -210,9 +210,11 @@ def test_a_csv_that_discord_renamed(tmp_path, ending):
         ("13/01/2024 12:00", NOON + 12 * 86_400),
         ("1/13/2024 12:00 PM", NOON + 12 * 86_400),
         ("1/2/2024 12:00", None),
+        ("45292,5", NOON),
+        ("45292.499999999", NOON),
     ],
 )
-def test_old_exporter_dates(tmp_path, spelling, sent):
+def test_dates_of_old_exporters_and_of_spreadsheets(tmp_path, spelling, sent):
     assert load(write(tmp_path / "a.csv", f"Date;Content;\n{spelling};hi;\n")).messages[0].sent == sent
 
 

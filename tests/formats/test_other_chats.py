@@ -116,6 +116,25 @@ def test_whatsapp_saved_again_as_csv_is_refused(tmp_path, row):
     assert "Import the original" in refusal(write(tmp_path / "a.txt", f'{row}\n"a further line"\n' * 3))
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        '3/14/24," 09:16 - Ravi: a ""goose"" again"',
+        '3/14/24, 09:16 - Ravi: well," a ""goose"" again"',
+        '"14.03.24, 09:16 - Ravi: late; again"',
+    ],
+)
+def test_whatsapp_with_only_some_cells_quoted_is_refused(tmp_path, row):
+    plain = "3/14/24, 09:15 - Odile: late\n" * 20
+    assert "Import the original" in refusal(write(tmp_path / "a.txt", f"{plain}{row}\n"))
+
+
+def test_whatsapp_messages_may_have_quotation_marks(tmp_path):
+    texts = ['"late", she said', 'he said,"no" and left', 'an empty "" string', 'see\n"the goose"']
+    log = "".join(f"3/14/24, 09:15 - Odile: {text}\n" for text in texts)
+    assert [message.text for message in load(write(tmp_path / "a.txt", log)).messages] == texts
+
+
 def test_whatsapp_on_android(tmp_path):
     lines = [
         "Messages and calls are end-to-end encrypted. Tap to learn more.",

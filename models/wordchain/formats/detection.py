@@ -66,18 +66,15 @@ def _most_lines(pattern: str, share: float = 0.8) -> Callable[[list[str]], bool]
     return lambda lines: len(lines) >= 3 and sum(bool(re.match(pattern, line)) for line in lines) >= share * len(lines)
 
 
-_LOG_FORMATS: list[tuple[Callable[[list[str]], bool], Reader]] = [
+_LOG_FORMATS: list[tuple[Callable[[list[str]], bool], Reader | str]] = [
     (irc.is_log, irc.read),
+    (whatsapp.is_saved_as_csv, "this is a WhatsApp export that has been saved again as CSV. Import the original file."),
     (whatsapp.is_log, whatsapp.read),
     (irc.is_colon_log, irc.read),
     (csv_log.is_log, csv_log.read),
 ]
 
 _UNKNOWN_LAYOUTS = [
-    (
-        _most_lines(r'"\W{0,2}\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\W{1,4}\d\d?[:.]\d\d[^"]{0,20}(\]| -) [^":]+: ', share=0.3),
-        "this is a WhatsApp export that has been saved again as CSV. Import the original file.",
-    ),
     (
         _most_lines(r"\W?(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\w{3} +\d\d?)\W{0,2}T?\d\d?:\d\d|\[\d\d?:\d\d:\d\d\]"),
         f"this is a log with a time on each line, but not one of IRC or WhatsApp. {_CONVERT}",
@@ -112,11 +109,17 @@ def reader_for(source: Source, mode: Mode) -> Reader:
     lines = [line[:1000] for line in head.split("\n") if line.strip()][:_SAMPLE_LINES]
     for is_log, reader in _LOG_FORMATS:
         if is_log(lines):
-            return reader
+            return _unless_refused(reader)
     for has_layout, refusal in _UNKNOWN_LAYOUTS:
         if mode == "lines" and has_layout(lines):
             raise Problem(f"{refusal} {_OR_PLAIN}")
     return read_text
+
+
+def _unless_refused(reader: Reader | str) -> Reader:
+    if isinstance(reader, str):
+        raise Problem(reader)
+    return reader
 
 
 def _is_json(source: Source, head: str) -> bool:
@@ -139,9 +142,7 @@ def _json_reader(source: Source) -> Reader:
     outline = _outline(JsonStream(source.text(metered=False)))
     for matches, reader in _JSON_FORMATS:
         if matches(outline):
-            if isinstance(reader, str):
-                raise Problem(reader)
-            return reader
+            return _unless_refused(reader)
     raise Problem(f"this is JSON, but not a chat log or a model that can be read. {_CONVERT}", "line 1")
 
 

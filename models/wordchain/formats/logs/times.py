@@ -8,6 +8,8 @@ MAX_SECONDS = 10**11
 
 _EPOCH, _EPOCH_WITHOUT_ZONE = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _NUMBER = re.compile(r"[0-9]{9,19}(\.[0-9]*)?")
+_SPREADSHEET_DAYS = re.compile(r"[345][0-9]{4}([.,][0-9]+)?")  # What a date cell shows once it loses its format.
+_EPOCH_IN_SPREADSHEET_DAYS = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAYS = [
@@ -81,6 +83,8 @@ def on_day(known: date | None, text: str) -> int | None:
 def _parse(spelling: str) -> float | None:
     if ":" not in spelling and _NUMBER.fullmatch(spelling):
         return float(spelling)
+    if _SPREADSHEET_DAYS.fullmatch(spelling):
+        return round((float(spelling.replace(",", ".")) - _EPOCH_IN_SPREADSHEET_DAYS) * 86_400)
     try:
         time = datetime.fromisoformat(spelling)
     except ValueError:

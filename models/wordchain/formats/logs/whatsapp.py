@@ -23,6 +23,7 @@ _HEADER = re.compile(
     """,
     re.VERBOSE,
 )
+_QUOTED_CELL = re.compile(r'^"|^[^"]{6,12}[,;]"|[,;]"[^"]*""')  # Around the date, the time, or a quotation mark.
 _OTHER_COLONS = re.compile(r"(?<=\d)(?:\.| h )(?=\d)")  # 21.15, 21 h 15
 _TRAILING_NOTE = re.compile(r"<[^<>@#\d][^<>]{4,}>$")  # <Media omitted>, <This message was edited>, <attached: a.jpg>
 _ATTACHED = re.compile(r".+\.\w{2,4} (?:\([^\d()]+\)|•.*)$")  # IMG-1.jpg (file attached)
@@ -50,6 +51,13 @@ def is_log(lines: list[str]) -> bool:
     if not names or fields.are_log_levels(names) or not any(headers[:5]):
         return False
     return sum(map(bool, headers)) >= len(lines) / 2 or (bool(headers[0]) and len(names) >= 2) or len(names) >= 5
+
+
+def is_saved_as_csv(lines: list[str]) -> bool:
+    """A spreadsheet may quote every cell, or only those that need it."""
+    unquoted = [line.replace('"', "") for line in lines]
+    quoted = (bare for line, bare in zip(lines, unquoted, strict=True) if _QUOTED_CELL.search(line))
+    return any(map(_HEADER.match, quoted)) and is_log(unquoted)
 
 
 def read(source: Source, reading: Reading) -> Iterator[Batch]:
