@@ -6,7 +6,8 @@
 
 The examples are model-labelled, of gitter-casual.jsonl.gz and sherlock.txt (docs/replies.md). `sample` takes drafts
 that replies or poems choose among with today's weights, so each round of labels corrects the last. The judge's
-instructions are in benchmarks/judging.py.
+instructions are those of benchmarks/judging.py, with S split in two: P for plainly sound, and Q where a strict reader
+might hesitate.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from wordchain.generate.splicing import WEIGHTS
 from wordchain.generate.walk import forms_of, text_of, unmatched
 from wordchain.generate.word_classes import CLASSIFIERS, is_function_word
 
-_FROM_ONE_REPLY = 5
+_FROM_ONE_REPLY = 10
 
 
 def sample(
@@ -53,15 +54,15 @@ def sample(
 
 
 def _some_drafts(chain: Chain, seed_count: int, is_poem: bool, rng: Random) -> list[tuple[Draft, list[str]]]:
-    """From each list that the reranker is given for one reply: its favourite and any other, with their forms."""
+    """From each list that the reranker is given for one reply: its favourite and two others, with their forms."""
     keys = [key for sentence in random_sentences(chain, 6, rng) for key in sentence.keys]
     words = [key for key in keys if key.isalpha() and not is_function_word(key)]
     drafts = []
     with _calls_to(Reranker, "scores") as scored, _calls_to(Composer, "ranked") as ranked:
         (poem if is_poem else reply)(chain, " ".join(rng.sample(words, min(len(words), seed_count))), rng)
     for (reranker, some), _ in scored.call_args_list:
-        drafts += [some[reranker.scores(some).argmax()], rng.choice(some)] if some else []
-    forms = {sentence.draft: sentence.forms for (_, some), _ in ranked.call_args_list for sentence in some}
+        drafts += [some[reranker.scores(some).argmax()], *rng.choices(some, k=2)] if some else []
+    forms = {sentence.draft: sentence.forms for (_, some, _), _ in ranked.call_args_list for sentence in some}
     chosen = drafts if is_poem else rng.sample(drafts, min(len(drafts), _FROM_ONE_REPLY))
     return [(draft, forms.get(draft) or forms_of(draft.walk())) for draft in chosen]
 
@@ -96,7 +97,7 @@ if __name__ == "__main__":
     for subparser, action in (fitting, fit), (sampling, sample), (adding, add):
         subparser.set_defaults(action=action)
     fitting.add_argument("language", choices=CLASSIFIERS)
-    fitting.add_argument("--epochs", type=int, default=14, help="3 are enough for general")
+    fitting.add_argument("--epochs", type=int, default=10, help="1 is enough for general")
     adding.add_argument("names", type=Path, nargs="+")
     sampling.add_argument("name", type=Path)
     sampling.add_argument("channels", nargs="+")

@@ -23,10 +23,23 @@ from wordchain.text.cleaning import clean
 
 EXAMPLES = Path(__file__).with_name("examples.txt.gz")
 
+GRADES = {
+    "P": (1.0, 1.0, 1.0),
+    "S": (0.6, 1.0, 1.0),  # From a judge who was not asked to tell P from Q.
+    "Q": (0.0, 1.0, 1.0),
+    "N": (0.0, 0.0, 1.0),
+    "B": (0.0, 0.0, 0.0),
+}
+"""For each label: whether the draft is plainly sound, whether it is sound, and whether it is not broken."""
+
 
 class Example(NamedTuple):
     draft: Draft
     label: str
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(GRADES[self.label][1])
 
 
 @contextmanager
@@ -91,5 +104,5 @@ def read_examples(channels: dict[str, list[Message]]) -> list[Example]:
 
 
 def is_held_out(example: Example) -> bool:
-    """A tenth, by stretches of the log, so that few of their sentences are fitted on."""
-    return example.draft.excerpts[0].message.seq // 200 % 10 == 0
+    """A fortieth, by stretches of the log, so that few of their sentences are fitted on."""
+    return example.draft.excerpts[0].message.seq // 200 % 40 == 0

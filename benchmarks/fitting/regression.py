@@ -6,7 +6,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.fitting.examples import Example, is_held_out
-from benchmarks.judging import SOUND
 from wordchain.generate import scoring
 from wordchain.generate.cuts import Cuts, ranges
 from wordchain.generate.drafts import Draft, Excerpt, draft_of, sentence_around
@@ -21,7 +20,7 @@ def fit_regression(examples: list[Example], classify: Classifier) -> np.ndarray:
     examples = [it for it in examples if _has_at_most_one_seam(it.draft)]
     counts, terms = _feature_counts([it.draft for it in examples], classify), _terms()
     terms = terms[:, ((counts @ terms) > 0).sum(axis=0) >= _LEAST_SEEN]
-    matrix, is_sound = counts @ terms, np.array([it.label == SOUND for it in examples])
+    matrix, is_sound = counts @ terms, np.array([it.is_sound for it in examples])
     held_out = np.array(list(map(is_held_out, examples)))
     regression = LogisticRegression(C=_REGULARISATION, max_iter=500).fit(matrix[~held_out], is_sound[~held_out])
     auc = roc_auc_score(is_sound[held_out], regression.decision_function(matrix[held_out]))

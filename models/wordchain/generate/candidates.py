@@ -15,7 +15,7 @@ from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import Phrase
 
 _WORTH_CUTTING = LONGEST_RUN + 8  # Words. A half with a longer excerpt than this is not used.
-_SCORED = 170  # Splices whose seams are scored, of those with the best two halves. Seeds raise it.
+_SCORED = 200  # Splices whose seams are scored, of those with the best two halves. Seeds raise it.
 
 
 class Rated(NamedTuple):

@@ -7,6 +7,8 @@ from math import ceil, inf
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
 from wordchain.chain import START, Chain
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.goals import Goal
@@ -26,14 +28,14 @@ Sources = Callable[[], list[Draft]]
 
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
-_SOURCES, _SOURCES_FOR_SEVERAL = 24, 40  # Sentences with each seed, for one round.
-_EXCERPTS = 12
+_SOURCES, _SOURCES_FOR_SEVERAL = 24, 60  # Sentences with each seed, for one round.
+_EXCERPTS = 20
 
 # What a fault takes off a splice's score.
-_STUMP_COST = 2.0  # The message lost a link or the like.
+_STUMP_COST = 1.2  # The message lost a link or the like.
 _FLOOD_COST = 4.0
-_RECENT_COST = 0.6
-_REPEAT_COST = 2.0
+_RECENT_COST = 0.4
+_REPEAT_COST = 4.0
 _MID_SENTENCE_COST = 1.5  # It begins with the given words, but they did not begin the sentence that they came from.
 
 
@@ -128,12 +130,13 @@ class Composer:
             forms, is_whole = forms_of(draft.walk()), draft.length == len(draft.messages[0].words)
             if not (is_whole or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
                 found.append(Sentence(forms, goal.order, draft))
-        return self.ranked(found)
+        return self.ranked(found, goal)
 
-    def ranked(self, sentences: list[Sentence]) -> list[Sentence]:
+    def ranked(self, sentences: list[Sentence], goal: Goal) -> list[Sentence]:
         """With their scores, best first."""
         drafts = [sentence.draft for sentence in sentences]
-        scores = self._language.reranker.scores(drafts) - list(map(self._penalty, drafts))
+        costs = goal.cost(np.array([draft.length for draft in drafts]), 0) + list(map(self._penalty, drafts))
+        scores = self._language.reranker.scores(drafts) - costs
         return [sentences[at]._replace(score=float(scores[at])) for at in (-scores).argsort()]
 
     def may_say(self, sentence: Sentence) -> bool:

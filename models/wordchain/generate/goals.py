@@ -29,7 +29,7 @@ class Goal:
     last_words: Collection[str] = ()
     """It ends on one of these, if there are any."""
     bonus: Callable[[Draft], float] | None = None
-    length_cost: float = 1.6  # For each unit of log(length / wanted length).
+    length_cost: float = 0.9  # For each unit of log(length / wanted length).
 
     @property
     def needs(self) -> int:

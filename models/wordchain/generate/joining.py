@@ -1,32 +1,38 @@
 """Several short sentences in a row, for seeds that no one sentence can hold."""
 
 from collections.abc import Sequence
-from itertools import permutations, product
+from itertools import islice, permutations, product, zip_longest
 from math import inf
 
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
 from wordchain.generate.drafts import joined
+from wordchain.generate.goals import Goal
 from wordchain.generate.prompts import is_unspaced
 from wordchain.generate.walk import anchor, draft_of_walk, forms_of
 from wordchain.generate.word_classes import is_function_word
-from wordchain.text.tokens import TEXT, Phrase
+from wordchain.text.tokens import TEXT, Phrase, Tokeniser
 
-_SHORT = 6  # Words in each sentence.
-_CHOICES = 3  # For each sentence.
-_MOST_TRIED = 24
+_SHORT = 5  # Words in each sentence.
+_CHOICES = 5  # Parts of messages, for each sentence.
+_MOST_TRIED = 66
+_NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
+_BARE_SEED_SCORE = -0.5
 _ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,"]
-_RUN_ON_COST, _UNLINKED_RUN_ON_COST = 1.2, 2.5  # Unrelated sentences read worse than the best of their scores say.
+_RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 2.5  # One sentence is the funnier, and the less likely to jar.
 
 
-def several_sentences(composer: Composer, groups: list[list[Phrase]]) -> Sentence | None:
+def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal) -> Sentence | None:
     """A sentence for each group of seeds. With a start, the first group is the one that opens the reply."""
     choices = [_choices(composer, group, len(groups), opens=number == 0) for number, group in enumerate(groups)]
     sequences = [choices] if composer.options.start else permutations(choices)
     rows = [row for sequence in sequences for row in product(*sequence)]
-    rows = composer.rng.sample(rows, min(len(rows), _MOST_TRIED))
-    texts = [text for row in rows if _fits(composer, text := _in_a_row(composer, row))]
-    best = next(filter(composer.may_say, composer.ranked(texts)), None)
-    cost = _RUN_ON_COST if composer.sample.is_english else _UNLINKED_RUN_ON_COST
+    rows.sort(key=lambda row: -sum(sentence.score for sentence in row))
+    is_english = composer.chain.tokeniser is TEXT and composer.sample.is_english
+    linkings = list(permutations(_ENGLISH_LINKS, len(groups) - 1)) if is_english else [()]
+    texts = (_in_a_row(composer.chain.tokeniser, row, links) for row in rows for links in linkings)
+    tried = [text for text in islice(texts, _MOST_TRIED) if _fits(composer, text)]
+    best = next(filter(composer.may_say, composer.ranked(tried, goal)), None)
+    cost = _RUN_ON_COST if is_english else _UNLINKED_RUN_ON_COST
     return best and best._replace(score=best.score - cost)
 
 
@@ -34,24 +40,23 @@ def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: 
     """Parts of messages. Where those are few or poor, also a splice, and the seed on its own."""
     goal = composer.goal(_SHORT + 2 * (len(seeds) > 1), sentences=sentences)
     excerpts = composer.excerpts(seeds[0], goal)[:_CHOICES] if len(seeds) == 1 else []
-    has_a_good_one = bool(excerpts) and excerpts[0].score >= 0
-    if has_a_good_one and len(excerpts) == _CHOICES:
+    best_score = excerpts[0].score if excerpts else -inf
+    if best_score >= _NEEDS_NO_RIVAL:
         return excerpts
     choices = [*excerpts, at_any_order(goal, lambda it: composer.around(seeds, it, opens=opens, rounds=2))]
-    if len(seeds) == 1 and not has_a_good_one and (walk := anchor(composer.chain, seeds[0], composer.rng)):
-        choices.append(Sentence(forms_of(walk), 1, draft_of_walk(walk)))
+    if len(seeds) == 1 and best_score < 0 and (walk := anchor(composer.chain, seeds[0], composer.rng)):
+        choices.append(Sentence(forms_of(walk), 1, draft_of_walk(walk), _BARE_SEED_SCORE))
     return list(filter(None, choices))
 
 
-def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
+def _in_a_row(tokeniser: Tokeniser, sentences: Sequence[Sentence], english_links: Sequence[str]) -> Sentence:
     first, *others = sentences
-    tokeniser, forms, draft = composer.chain.tokeniser, list(first.forms), first.draft
-    is_english = tokeniser is TEXT and composer.sample.is_english
-    for sentence, english_link in zip(others, composer.rng.sample(_ENGLISH_LINKS, len(others)), strict=True):
+    forms, draft = list(first.forms), first.draft
+    for sentence, english_link in zip_longest(others, english_links):
         link, (opening, *rest) = [], sentence.forms
         if tokeniser is TEXT and forms[-1][-1].isalnum():
             link.append("。" if is_unspaced(forms[-1][-1]) else ".")
-        if is_english:
+        if english_link:
             link += TEXT.forms(english_link)
             opening = _in_mid_sentence(opening)
         opening = opening.removeprefix(" ")

@@ -20,7 +20,7 @@ _LINE_LENGTH = 7
 _ENDINGS = 1200  # Sentences that are read for their last words.
 _ENDINGS_IN_A_ROUND = 30
 _TRIES = 3  # At a couplet that reads well.
-_READS_WELL = 1.3
+_READS_WELL = 0.9
 _RHYME_BONUS = 3.0
 
 

@@ -34,8 +34,8 @@ DEFAULTS = Options()
 _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
-_READS_WELL = 1.4  # No less telling word is tried after a sentence this good.
-_DERAILS = 0.4  # Below this, two sentences are tried in place of one.
+_READS_WELL = 1.3  # No less telling word is tried after a sentence this good.
+_DERAILS = 1.1  # Below this, two sentences are tried in place of one.
 _LESS_TELLING_COST = 0.8
 _TOPIC_BONUS = 0.6  # For each further telling word.
 _ECHO_COST = 4.0
@@ -138,8 +138,8 @@ def _compose(composer: Composer, prompt: Prompt) -> Sentence | None:
             return _with_all(composer, merged(chain, seeds, prompt.phrase), goal)
         return _on_the_subject(composer, prompt, goal)
 
-    sentence = at_any_order(composer.goal(composer.usual_length()), make)
-    return sentence or several_sentences(composer, [[], *([seed] for seed in seeds if is_list)])
+    goal = composer.goal(composer.usual_length())
+    return at_any_order(goal, make) or several_sentences(composer, [[], *([seed] for seed in seeds if is_list)], goal)
 
 
 def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence | None:
@@ -149,12 +149,12 @@ def _with_all(composer: Composer, seeds: list[Phrase], goal: Goal) -> Sentence |
         return composer.around([], replace(goal, length_cost=1.5 * goal.length_cost))
     if len(seeds) + has_start == 1:
         return composer.around(seeds, goal)
-    length = composer.goal(max(goal.length, 2 + 3 * len(seeds))).length
-    best = composer.around(seeds, replace(goal, length=length, length_cost=goal.length_cost / 4), rounds=3)
+    goal = replace(goal, length=composer.goal(3 + 2 * len(seeds)).length, length_cost=goal.length_cost / 2)
+    best = composer.around(seeds, goal, rounds=4)
     for groups in _splits(seeds, has_start=has_start):
         if best and (best.score >= _DERAILS or composer.splicer.is_spent):
             break
-        best = _better(best, several_sentences(composer, groups))
+        best = _better(best, several_sentences(composer, groups, goal))
     return best
 
 

@@ -1,28 +1,31 @@
-"""A closer look at the best few drafts: a small recurrent network reads each one both ways, and adds up its faults.
+"""A closer look at the best few drafts: a small LSTM network reads each one both ways, and adds up its faults.
 
 It sees word classes and some common words, and at each seam what the two messages went on with. Its score is the
-log-odds that the draft reads well. `benchmarks/fitting` fits the weights by running this same code on JAX's arrays,
-which is why the arithmetic takes the array library as `xp`.
+log-odds that the draft reads well. `benchmarks/fitting` fits the weights.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wordchain.bulk.batching import batched
 from wordchain.generate.cuts import Numbers
 from wordchain.generate.drafts import Draft
 from wordchain.generate.scoring import Scores
 from wordchain.generate.word_classes import CLASSES
 from wordchain.text.tokens import EDGE, Memo
 
-Weights = Mapping[str, Any]
+Vectors = NDArray[np.float32]
 
 NOTHING = 0
-"""The id that pads a short draft. Those of the classes follow, and then those of the words."""
+"""The id of an empty slot. Those of the classes follow, and then those of the words."""
 
-SLOTS = 5
-"""A token, the two before it in its message if it begins an excerpt, and the two after it if it ends one."""
+_BATCH = 22  # Drafts. With more, NumPy would share each product among threads, which is slower on a busy machine.
+
+_LEFT_OUT = 3
+SLOTS = 1 + 2 * _LEFT_OUT
+"""A token, those before it in its message if it begins an excerpt, and those after it if it ends one."""
 
 
 class Vocabulary:
@@ -38,43 +41,40 @@ class Vocabulary:
         for number, draft in enumerate(drafts):
             ids[: len(draft.keys) + 2, number, 0] = list(map(id_of, (EDGE, *draft.keys, EDGE)))
             for start, stop, message, offset in draft.excerpts:
-                keys, first, last = message.keys, start + offset, stop + offset - 1
-                ids[start + 1, number, 1:3] = id_of(keys[first - 1]), id_of(keys[max(first - 2, 0)])
-                ids[stop, number, 3:] = id_of(keys[last + 1]), id_of(keys[min(last + 2, len(keys) - 1)])
+                before = message.keys[max(0, start + offset - _LEFT_OUT) : start + offset]
+                after = message.keys[stop + offset : stop + offset + _LEFT_OUT]
+                ids[start + 1, number, 1 : 1 + len(before)] = list(map(id_of, reversed(before)))
+                ids[stop, number, 1 + _LEFT_OUT : 1 + _LEFT_OUT + len(after)] = list(map(id_of, after))
         return ids
 
 
 class Reranker:
-    def __init__(self, vocabulary: Vocabulary, weights: Weights) -> None:
+    def __init__(self, vocabulary: Vocabulary, weights: Mapping[str, Vectors]) -> None:
         self._vocabulary, self._weights = vocabulary, weights
 
     def scores(self, drafts: Sequence[Draft]) -> Scores:
-        if not drafts:
-            return np.zeros(0)
+        return np.array([score for some in batched(drafts, _BATCH) for score in self._scores(some).tolist()])
+
+    def _scores(self, drafts: Sequence[Draft]) -> Vectors:
         weights, ids = self._weights, self._vocabulary.encode(drafts)
-        is_token = ids[:, :, :1] != NOTHING
-        states = read_both_ways(weights, weights["embedding"][ids], is_token, np)
-        scores: Scores = log_odds(weights, states, is_token, np)[:, 0].astype(np.float64)
+        is_token = ids[:, :, 0] != NOTHING
+        tokens = weights["embedding"].take(ids, axis=0).reshape(*is_token.shape, -1) @ weights["mix"]
+        forward, backward = self._read_both_ways(tokens, is_token.sum(axis=0))
+        states = np.stack([forward, backward, forward * backward], axis=1)
+        hidden = np.maximum((states @ weights["hidden"]).sum(axis=1) + weights["hidden_bias"], 0)
+        faults = np.logaddexp(0, hidden @ weights["fault"] + weights["fault_bias"]).mean(axis=-1)
+        scores: Vectors = weights["faultless"] - (faults * is_token).sum(axis=0)
         return scores
 
-
-def read_both_ways(weights: Weights, vectors: Any, is_token: Any, xp: Any) -> Any:
-    """The forward and the backward state at each token, side by side. The cell has one gate (an update gate RNN)."""
-    tokens = vectors.reshape(*vectors.shape[:2], -1) @ weights["mix"]
-    inputs = xp.stack([tokens, tokens[::-1]], axis=1) @ weights["input"] + weights["input_bias"]
-    openings = xp.stack([is_token, is_token[::-1]], axis=1).astype(inputs.dtype) / 2
-    size = weights["recurrent"].shape[1]
-    state, states = xp.zeros_like(inputs[0, ..., :size]), []
-    for step, opening in zip(inputs, openings, strict=True):
-        both = xp.tanh(step + state @ weights["recurrent"])
-        state = state + (both[..., :size] + 1) * opening * (both[..., size:] - state)
-        states.append(state)
-    stacked = xp.stack(states)
-    return xp.concatenate([stacked[:, 0], stacked[::-1, 1]], axis=-1)
-
-
-def log_odds(weights: Weights, states: Any, is_token: Any, xp: Any) -> Any:
-    """For each draft: that it is sound, and that it is not broken."""
-    hidden = xp.maximum(states @ weights["hidden"] + weights["hidden_bias"], 0)
-    faults = xp.logaddexp(0, hidden @ weights["fault"] + weights["fault_bias"])
-    return weights["faultless"] - (faults * is_token).sum(axis=0)
+    def _read_both_ways(self, tokens: Vectors, lengths: Numbers) -> tuple[Vectors, Vectors]:
+        """The forward and the backward state at each token. The two directions take each step together."""
+        cell, bias = self._weights["cell"], self._weights["cell_bias"]
+        mirrored = lengths - 1 - np.arange(len(tokens))[:, None], np.arange(len(lengths))  # Padding stays last.
+        states = np.empty((len(tokens), 2, len(lengths), cell.shape[-1]), np.float32)
+        state = memory = np.zeros_like(states[0])
+        for at, inputs in enumerate(np.stack([tokens, tokens[mirrored]], axis=1)):
+            outputs = np.tanh(np.concatenate([inputs, state], axis=-1) @ cell + bias)
+            input_gate, forget_gate, output_gate = outputs[1:] / 2 + 0.5  # With halved weights, that is a sigmoid.
+            memory = input_gate * outputs[0] + forget_gate * memory
+            state = states[at] = output_gate * np.tanh(memory)
+        return states[:, 0], states[:, 1][mirrored]

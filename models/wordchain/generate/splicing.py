@@ -31,16 +31,15 @@ ROUNDS = 8
 MOST_WORK = 65_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
-# The score that ends a search. With one seed, further rounds gain most for their time.
-_GOOD_ENOUGH, _GOOD_ENOUGH_FOR_ONE_SEED = 1.3, 1.9
+_GOOD_ENOUGH = 0.6, 1.6, 1.4  # The score that ends a search with no seed, one, and more.
 _IMPATIENCE = 0.15  # What each round takes off that score.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
-_RERANKED, _RERANKED_FOR_EACH_SEED = 6, 10  # Finished splices, from one round.
+_RERANKED, _RERANKED_FOR_EACH_SEED = 5, 8  # Finished splices, from one round.
 _UNFINISHED = 6  # Splices that quote too much, kept to be spliced again.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
-_SEEN_BONUS = 0.5  # For a seam that shares too few tokens, where some other message has the step across it.
+_SCORERS_SHARE = 0.2  # Of a reranked splice's score. It is the weaker estimate, but it errs in other ways.
 
 
 class Language(NamedTuple):
@@ -87,7 +86,7 @@ class Splicer:
         finished: list[Rated] = []
         seen: set[Phrase] = set()
         exhausted: set[Phrase] = set()
-        bar = _GOOD_ENOUGH_FOR_ONE_SEED if len(goal.seeds) == 1 else _GOOD_ENOUGH
+        bar = _GOOD_ENOUGH[min(len(goal.seeds), 2)]
         reranked = _RERANKED + _RERANKED_FOR_EACH_SEED * goal.needs.bit_count()
         rounds += goal.shortest // 4  # A long reply grows by a few words a round.
         for number in range(1, rounds + 1):
@@ -114,9 +113,9 @@ class Splicer:
         return None
 
     def _reranked(self, splices: list[Rated]) -> list[Rated]:
-        """The two estimates err in different ways, so their mean is better than either."""
-        scores = self._reranker.scores([it.draft for it in splices]).tolist()
-        return [it._replace(reads_well=(it.reads_well + score) / 2) for it, score in zip(splices, scores, strict=True)]
+        closer = self._reranker.scores([it.draft for it in splices])
+        scores = closer + _SCORERS_SHARE * ([it.reads_well for it in splices] - closer)
+        return [it._replace(reads_well=score) for it, score in zip(splices, scores.tolist(), strict=True)]
 
     def _candidates(self, drafts: dict[Phrase, Draft], goal: Goal) -> Candidates:
         self._chain.work += sum(map(len, drafts))
@@ -153,15 +152,13 @@ class Splicer:
     def _new(self, splices: Iterator[Rated], goal: Goal, seen: set[Phrase], count: int) -> list[Rated]:
         """The first few that have not been seen, and that share enough tokens at their seams."""
         found = []
-        for draft, reads_well, adjustment in islice(splices, 3 * count):
-            short_seams = [seam for seam in draft.seams if seam.shared < goal.order]
-            if draft.keys in seen or len(short_seams) > 1 or len(draft.messages) == 1:
+        for rated in islice(splices, 3 * count):
+            draft = rated.draft
+            short_seams = sum(seam.shared < goal.order for seam in draft.seams)
+            if draft.keys in seen or short_seams > 1 or len(draft.messages) == 1:
                 continue
             seen.add(draft.keys)
-            for seam in short_seams:
-                if seam.at >= goal.order and self._chain.frequency(draft.keys[seam.at - goal.order : seam.at + 1]):
-                    adjustment += _SEEN_BONUS
-            found.append(Rated(draft, reads_well, adjustment))
+            found.append(rated)
             if len(found) == count:
                 break
         return found
