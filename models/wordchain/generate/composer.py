@@ -29,7 +29,7 @@ Sources = Callable[[], list[Draft]]
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
 _SOURCES, _SOURCES_FOR_SEVERAL = 24, 60  # Sentences with each seed, for one round.
-_EXCERPTS = 20
+_EXCERPTS = 22
 
 # What a fault takes off a splice's score.
 _STUMP_COST = 1.2  # The message lost a link or the like.

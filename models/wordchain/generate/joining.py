@@ -1,7 +1,7 @@
 """Several short sentences in a row, for seeds that no one sentence can hold."""
 
 from collections.abc import Sequence
-from itertools import islice, permutations, product, zip_longest
+from itertools import permutations, product
 from math import inf
 
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
@@ -10,10 +10,10 @@ from wordchain.generate.goals import Goal
 from wordchain.generate.prompts import is_unspaced
 from wordchain.generate.walk import anchor, draft_of_walk, forms_of
 from wordchain.generate.word_classes import is_function_word
-from wordchain.text.tokens import TEXT, Phrase, Tokeniser
+from wordchain.text.tokens import TEXT, Phrase
 
 _SHORT = 5  # Words in each sentence.
-_CHOICES = 5  # Parts of messages, for each sentence.
+_CHOICES = 8  # Parts of messages, for each sentence.
 _MOST_TRIED = 66
 _NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
 _BARE_SEED_SCORE = -0.5
@@ -27,12 +27,9 @@ def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal
     sequences = [choices] if composer.options.start else permutations(choices)
     rows = [row for sequence in sequences for row in product(*sequence)]
     rows.sort(key=lambda row: -sum(sentence.score for sentence in row))
-    is_english = composer.chain.tokeniser is TEXT and composer.sample.is_english
-    linkings = list(permutations(_ENGLISH_LINKS, len(groups) - 1)) if is_english else [()]
-    texts = (_in_a_row(composer.chain.tokeniser, row, links) for row in rows for links in linkings)
-    tried = [text for text in islice(texts, _MOST_TRIED) if _fits(composer, text)]
-    best = next(filter(composer.may_say, composer.ranked(tried, goal)), None)
-    cost = _RUN_ON_COST if is_english else _UNLINKED_RUN_ON_COST
+    texts = [text for row in rows[:_MOST_TRIED] if _fits(composer, text := _in_a_row(composer, row))]
+    best = next(filter(composer.may_say, composer.ranked(texts, goal)), None)
+    cost = _RUN_ON_COST if composer.sample.is_english else _UNLINKED_RUN_ON_COST
     return best and best._replace(score=best.score - cost)
 
 
@@ -49,14 +46,15 @@ def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: 
     return list(filter(None, choices))
 
 
-def _in_a_row(tokeniser: Tokeniser, sentences: Sequence[Sentence], english_links: Sequence[str]) -> Sentence:
+def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
     first, *others = sentences
-    forms, draft = list(first.forms), first.draft
-    for sentence, english_link in zip_longest(others, english_links):
+    tokeniser, forms, draft = composer.chain.tokeniser, list(first.forms), first.draft
+    is_english = tokeniser is TEXT and composer.sample.is_english
+    for sentence, english_link in zip(others, composer.rng.sample(_ENGLISH_LINKS, len(others)), strict=True):
         link, (opening, *rest) = [], sentence.forms
         if tokeniser is TEXT and forms[-1][-1].isalnum():
             link.append("。" if is_unspaced(forms[-1][-1]) else ".")
-        if english_link:
+        if is_english:
             link += TEXT.forms(english_link)
             opening = _in_mid_sentence(opening)
         opening = opening.removeprefix(" ")

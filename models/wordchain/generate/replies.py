@@ -34,7 +34,7 @@ DEFAULTS = Options()
 _TELLING = 3  # The words of a sentence that are worth building on.
 
 # Scores are log-odds that a sentence reads well.
-_READS_WELL = 1.3  # No less telling word is tried after a sentence this good.
+_READS_WELL = 1.1  # No less telling word is tried after a sentence this good.
 _DERAILS = 1.1  # Below this, two sentences are tried in place of one.
 _LESS_TELLING_COST = 0.8
 _TOPIC_BONUS = 0.6  # For each further telling word.
@@ -187,7 +187,7 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
 
     goal, best = replace(goal, bonus=bonus), None
     for rank, seed in enumerate(telling):
-        if sentence := composer.around([seed], goal, rounds=4):
+        if sentence := composer.around([seed], goal, rounds=3):
             best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
         if best and (best.score >= _READS_WELL or composer.splicer.is_spent):
             break

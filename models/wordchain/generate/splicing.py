@@ -28,10 +28,10 @@ from wordchain.text.tokens import Phrase
 WEIGHTS = Path(__file__).with_name("weights")
 
 ROUNDS = 8
-MOST_WORK = 65_000
+MOST_WORK = 52_000
 """After this much, as `Chain.work` counts it, each search gets one round."""
 
-_GOOD_ENOUGH = 0.6, 1.6, 1.4  # The score that ends a search with no seed, one, and more.
+_GOOD_ENOUGH = 0.6, 1.6, 1.4  # The score that ends a search with no seed or rhyme, with one, and with more.
 _IMPATIENCE = 0.15  # What each round takes off that score.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
@@ -86,8 +86,8 @@ class Splicer:
         finished: list[Rated] = []
         seen: set[Phrase] = set()
         exhausted: set[Phrase] = set()
-        bar = _GOOD_ENOUGH[min(len(goal.seeds), 2)]
-        reranked = _RERANKED + _RERANKED_FOR_EACH_SEED * goal.needs.bit_count()
+        needs = goal.needs.bit_count()
+        bar, reranked = _GOOD_ENOUGH[min(needs, 2)], _RERANKED + _RERANKED_FOR_EACH_SEED * needs
         rounds += goal.shortest // 4  # A long reply grows by a few words a round.
         for number in range(1, rounds + 1):
             if len(drafts) < _MOST_DRAFTS and number <= ROUNDS:
@@ -129,7 +129,7 @@ class Splicer:
             wanted, each = 40, 12
         else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
             pivots = self._good_pivots(drafts, goal.order)
-            wanted, each = 11, 16
+            wanted, each = 8, 12
         partners: list[Draft] = []
         tried: set[Phrase] = set()
         for pivot in pivots:
