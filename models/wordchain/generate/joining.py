@@ -18,7 +18,7 @@ _MOST_TRIED = 66
 _NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
 _BARE_SEED_SCORE = -0.5
 _ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,"]
-_RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 2.5  # One sentence is the funnier, and the less likely to jar.
+_RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 3.0  # One sentence is the funnier, and the less likely to jar.
 
 
 def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal) -> Sentence | None:

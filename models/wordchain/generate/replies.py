@@ -187,7 +187,7 @@ def _on_the_subject(composer: Composer, prompt: Prompt, goal: Goal) -> Sentence 
 
     goal, best = replace(goal, bonus=bonus), None
     for rank, seed in enumerate(telling):
-        if sentence := composer.around([seed], goal, rounds=3):
+        if sentence := composer.around([seed], goal, rounds=_TELLING - rank):
             best = _better(best, sentence._replace(score=sentence.score - _LESS_TELLING_COST * rank**0.5))
         if best and (best.score >= _READS_WELL or composer.splicer.is_spent):
             break

@@ -11,12 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordchain.generate.cuts import CONTEXT, Cuts, Numbers
+from wordchain.generate.drafts import Draft
 from wordchain.generate.word_classes import CLASSES, Classifier
-from wordchain.text.tokens import Phrase
+from wordchain.text.tokens import Phrase, is_word
 
 Scores = NDArray[np.float64]
 
-_BLIND_TRIM_COST = 2.0  # In an unknown language, what a mark sets off may not stand on its own.
+# The weights are fitted on English, so in an unknown language some caution is added to them.
+_BLIND_TRIM_COST = 3.0  # What a mark sets off may not stand on its own.
+_BLIND_SEAM_COST = 0.8
+_FIRM_SEAM_BONUS = 1.2  # If each seam shares three tokens, or a mark. In Chinese, two tokens are often just one word.
+_SHARE, _BLIND_SHARE = 0.2, 0.5  # The regression's part in a reranked splice's score.
 
 _SEAM = [
     *((name, name) for name in CONTEXT),
@@ -105,6 +110,15 @@ class Scorer:
     def seam_scores(self, cuts: Cuts, heads: Numbers, tails: Numbers) -> Scores:
         scores: Scores = self.weights.take(seam_features(cuts, heads, tails)).sum(axis=0)
         return scores
+
+    def final_score(self, draft: Draft, own: float, rerankers: float) -> float:
+        """The regression's own score is the weaker estimate, but it errs in other ways."""
+        if self.knows_grammar:
+            return _SHARE * own + (1 - _SHARE) * rerankers
+        pivots = [draft.keys[seam.at - seam.shared : seam.at] for seam in draft.seams]
+        is_firm = all(len(pivot) >= 3 or not all(map(is_word, pivot)) for pivot in pivots)
+        caution = _BLIND_SEAM_COST * len(pivots) - _FIRM_SEAM_BONUS * is_firm
+        return _BLIND_SHARE * own + (1 - _BLIND_SHARE) * rerankers - caution
 
     def pivot_scores(self, pivots: list[Phrase]) -> Scores:
         """As much of a seam's score as the last two tokens before it decide."""

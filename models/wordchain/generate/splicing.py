@@ -39,7 +39,6 @@ _MOST_PIVOTS = 14  # In one round.
 _RERANKED, _RERANKED_FOR_EACH_SEED = 5, 8  # Finished splices, from one round.
 _UNFINISHED = 6  # Splices that quote too much, kept to be spliced again.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
-_SCORERS_SHARE = 0.2  # Of a reranked splice's score. It is the weaker estimate, but it errs in other ways.
 
 
 class Language(NamedTuple):
@@ -113,9 +112,11 @@ class Splicer:
         return None
 
     def _reranked(self, splices: list[Rated]) -> list[Rated]:
-        closer = self._reranker.scores([it.draft for it in splices])
-        scores = closer + _SCORERS_SHARE * ([it.reads_well for it in splices] - closer)
-        return [it._replace(reads_well=score) for it, score in zip(splices, scores.tolist(), strict=True)]
+        scores = self._reranker.scores([it.draft for it in splices]).tolist()
+        return [
+            it._replace(reads_well=self._scorer.final_score(it.draft, it.reads_well, score))
+            for it, score in zip(splices, scores, strict=True)
+        ]
 
     def _candidates(self, drafts: dict[Phrase, Draft], goal: Goal) -> Candidates:
         self._chain.work += sum(map(len, drafts))
