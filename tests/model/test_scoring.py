@@ -36,7 +36,7 @@ def test_the_weights_were_fitted_for_these_features_and_classes(language):
 
 @pytest.mark.parametrize("language", CLASSIFIERS)
 def test_a_drafts_score_does_not_depend_on_those_beside_it(sentence, language):
-    reranker, drafts = load_language(language).reranker, list(map(sentence, TEXTS[:20]))
+    reranker, drafts = load_language(language).reranker, list(map(sentence, TEXTS[:50]))
     assert reranker.scores(drafts) == pytest.approx([reranker.scores([draft])[0] for draft in drafts], abs=1e-4)
 
 
@@ -45,6 +45,15 @@ def test_the_reranker_prefers_a_sentence_to_one_that_stops_dead(sentence):
     whole = [draft for draft in map(sentence, TEXTS) if "the" in draft.keys[2:]]
     stumps = [draft.trimmed(0, draft.keys.index("the", 2) + 1) for draft in whole]
     assert np.mean(reranker.scores(whole) > reranker.scores(stumps)) > 0.95
+
+
+def test_in_another_language_a_seam_of_three_tokens_or_a_mark_counts_for_more(sentence):
+    scorer, head = load_language("general").scorer, sentence("вчера наш кот разбил окно, и ушёл")
+    two = splice(head, 4, sentence("мой кот разбил чашку"), 3, 0)
+    three = splice(head, 4, sentence("опять наш кот разбил чашку"), 4, 0)
+    mark = splice(head, 7, sentence("я устал, и всё"), 4, 0)
+    assert [draft.order for draft in (two, three, mark)] == [2, 3, 2]
+    assert scorer.final_score(two, 0, 0) < scorer.final_score(three, 0, 0) == scorer.final_score(mark, 0, 0)
 
 
 def test_a_second_splice_does_not_hide_a_short_seam(sentence):

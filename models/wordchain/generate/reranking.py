@@ -1,7 +1,7 @@
 """A closer look at the best few drafts: a small LSTM network reads each one both ways, and adds up its faults.
 
 It sees word classes and some common words, and at each seam what the two messages went on with. Its score is the
-log-odds that the draft reads well. `benchmarks/fitting` fits the weights.
+mean of two log-odds: that the draft is sound, and that it is plainly so. `benchmarks/fitting` fits the weights.
 """
 
 from collections.abc import Callable, Mapping, Sequence
