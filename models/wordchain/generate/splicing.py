@@ -36,6 +36,7 @@ _IMPATIENCE = 0.15  # What each round takes off that score.
 _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
+_PARTNERS_FOR_A_PIVOT = 12
 _RERANKED, _RERANKED_FOR_EACH_SEED = 5, 8  # Finished splices, from one round.
 _UNFINISHED = 6  # Splices that quote too much, kept to be spliced again.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
@@ -127,20 +128,20 @@ class Splicer:
         if goal.needs or goal.length > _ONE_SEAM:
             seeded = {keys: it for keys, it in drafts.items() if all(seed[-1] in keys for seed in goal.seeds)}
             pivots = self._candidates(seeded, goal).pivots(self._noise) if seeded else iter(())
-            wanted, each = 40, 12
-        else:  # Any two partners can be spliced, so only the pivot matters, and it pays to read many for each.
+            wanted = 40
+        else:  # Any two partners can be spliced, so only the pivot matters, and one is often enough.
             pivots = self._good_pivots(drafts, goal.order)
-            wanted, each = 8, 12
+            wanted = 8
         partners: list[Draft] = []
         tried: set[Phrase] = set()
         for pivot in pivots:
             if pivot in tried or pivot in exhausted:
                 continue
             tried.add(pivot)
-            if (frequency := self._chain.frequency(pivot)) <= each or not goal.needs:
+            if (frequency := self._chain.frequency(pivot)) <= _PARTNERS_FOR_A_PIVOT or not goal.needs:
                 exhausted.add(pivot)
             if frequency > 1:
-                partners += sentences_with(self._chain, pivot, each, self._rng)
+                partners += sentences_with(self._chain, pivot, _PARTNERS_FOR_A_PIVOT, self._rng)
             if len(partners) >= wanted or len(tried) == _MOST_PIVOTS:
                 break
         return {draft.keys: draft for draft in partners}
