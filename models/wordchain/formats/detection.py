@@ -68,7 +68,10 @@ def _most_lines(pattern: str, share: float = 0.8) -> Callable[[list[str]], bool]
 
 _LOG_FORMATS: list[tuple[Callable[[list[str]], bool], Reader | str]] = [
     (irc.is_log, irc.read),
-    (whatsapp.is_saved_as_csv, "this is a WhatsApp export that has been saved again as CSV. Import the original file."),
+    (
+        whatsapp.is_saved_as_csv,
+        f"this is a WhatsApp export that has been saved again as CSV. Import the original file. {_OR_PLAIN}",
+    ),
     (whatsapp.is_log, whatsapp.read),
     (irc.is_colon_log, irc.read),
     (csv_log.is_log, csv_log.read),
