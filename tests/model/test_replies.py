@@ -245,14 +245,28 @@ def test_all_the_seeds_are_used(chatty, size):
         assert answer.used == seeds
 
 
-def test_seeds_that_cannot_meet_get_a_sentence_each_and_no_whole_message(chatty):
-    messages = ["Quillon juggles kumquats. Nobody knows why", "Zeugma trombones wobble loudly"]
+def test_seeds_that_cannot_meet_get_a_sentence_each_and_no_long_message_whole(chatty):
+    messages = ["Quillon juggles nine kumquats. Nobody knows why", "I think the zeugma trombones are too loud"]
     chatty.learn(messages)
     for answer in (chatty.say("kumquats trombones") for _ in range(10)):
         assert (answer.used, answer.order) == (["kumquats", "trombones"], 1)
-        assert re.search(r"[.?!] (Also|Anyway|By the way), ", answer.text)
+        assert re.search(r"[.?!] (Also|Anyway|By the way|Btw), ", answer.text)
         assert not any(message.lower() in answer.text.lower() for message in messages)
         assert not Quoting(messages).is_broken_by(answer.text)
+
+
+@pytest.mark.parametrize(
+    ("messages", "stop"),
+    [
+        (["are these kumquats", "where are the trombones"], "?"),
+        (['I love "kumquats"', 'we need "trombones"'], "."),
+    ],
+)
+def test_the_first_of_two_sentences_gets_the_stop_that_it_lacks(model, messages, stop):
+    model.learn(messages)
+    texts = said(model, "kumquats trombones")
+    after_a_message = {text[len(it)] for text in texts for it in messages if text.startswith(it)}
+    assert after_a_message == {stop}
 
 
 def test_only_english_sentences_get_an_english_link(model):

@@ -20,6 +20,7 @@ from wordchain.generate.sampling import AuthorSample, random_sentences, sentence
 from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer, load_language
 from wordchain.generate.walk import balanced, forms_of, text_of, unmatched
 from wordchain.message import Author, author_named
+from wordchain.storage.keys import OPENING_WORDS
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT, Phrase, is_word
 
@@ -29,7 +30,7 @@ Sources = Callable[[], list[Draft]]
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
 _SOURCES, _SOURCES_FOR_SEVERAL = 24, 60  # Sentences with each seed, for one round.
-_EXCERPTS = 22
+_EXCERPTS = 44
 
 # What a fault takes off a splice's score.
 _STUMP_COST = 1.2  # The message lost a link or the like.
@@ -122,13 +123,14 @@ class Composer:
         return found[-1]._replace(score=best.score) if best else None
 
     def excerpts(self, seed: Phrase, goal: Goal) -> list[Sentence]:
-        """Parts of messages that hold the seed, best first. They are not new enough to be said alone."""
+        """Short messages and parts of messages with the seed, best first. None is new enough to be said alone."""
         goal = replace(goal, seeds=[seed], longest=min(goal.longest, LONGEST_RUN))
         sources = sentences_with(self.chain, seed, _SOURCES, self.rng)
         found = []
         for draft in Stretches(sources, lambda it: -self._penalty(it), goal, self._language.scorer).excerpts(_EXCERPTS):
-            forms, is_whole = forms_of(draft.walk()), draft.length == len(draft.messages[0].words)
-            if not (is_whole or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
+            forms = forms_of(draft.walk())
+            recites = draft.length == len(draft.messages[0].words) >= OPENING_WORDS
+            if not (recites or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
                 found.append(Sentence(forms, goal.order, draft))
         return self.ranked(found, goal)
 

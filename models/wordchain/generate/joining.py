@@ -1,7 +1,6 @@
 """Several short sentences in a row, for seeds that no one sentence can hold."""
 
 from collections.abc import Sequence
-from itertools import permutations, product
 from math import inf
 
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
@@ -9,51 +8,66 @@ from wordchain.generate.drafts import joined
 from wordchain.generate.goals import Goal
 from wordchain.generate.prompts import is_unspaced
 from wordchain.generate.walk import anchor, draft_of_walk, forms_of
-from wordchain.generate.word_classes import is_function_word
+from wordchain.generate.word_classes import BREAKS, ENGLISH_WORDS, is_question, shape_of
 from wordchain.text.tokens import TEXT, Phrase
 
-_SHORT = 5  # Words in each sentence.
-_CHOICES = 8  # Parts of messages, for each sentence.
-_MOST_TRIED = 66
+_SHORT = 6  # Words in each sentence.
+_MOST_TRIED = 44  # Rows, for each sentence.
 _NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
 _BARE_SEED_SCORE = -0.5
-_ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,"]
+_ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,", "Btw,"]
 _RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 3.0  # One sentence is the funnier, and the less likely to jar.
 
 
 def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal) -> Sentence | None:
-    """A sentence for each group of seeds. With a start, the first group is the one that opens the reply."""
+    """A sentence for each group of seeds. With a start, the first group is the one that opens the reply.
+
+    A fragment that passes on its own may not beside another. So each group in turn, from the one with the poorest
+    choices, tries them all in every place among the other groups' best.
+    """
     choices = [_choices(composer, group, len(groups), opens=number == 0) for number, group in enumerate(groups)]
-    sequences = [choices] if composer.options.start else permutations(choices)
-    rows = [row for sequence in sequences for row in product(*sequence)]
-    rows.sort(key=lambda row: -sum(sentence.score for sentence in row))
-    texts = [text for row in rows[:_MOST_TRIED] if _fits(composer, text := _in_a_row(composer, row))]
-    best = next(filter(composer.may_say, composer.ranked(texts, goal)), None)
+    if not all(choices):
+        return None
+    row, found = [some[0] for some in choices], []
+    for number, some in sorted(enumerate(choices), key=lambda it: it[1][0].score):
+        others = [sentence for sentence in row if sentence not in some]
+        places = [number] if composer.options.start else range(len(groups))
+        rows = [[*others[:at], sentence, *others[at:]] for sentence in some for at in places]
+        fitting = [(text, it) for it in rows if _fits(composer, text := _in_a_row(composer, it))][:_MOST_TRIED]
+        if ranked := composer.ranked([text for text, _ in fitting], goal):
+            row = next(it for text, it in fitting if text.draft is ranked[0].draft)
+            found += ranked
+    best = next(filter(composer.may_say, _best_first(found)), None)
     cost = _RUN_ON_COST if composer.sample.is_english else _UNLINKED_RUN_ON_COST
     return best and best._replace(score=best.score - cost)
 
 
 def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: bool) -> list[Sentence]:
     """Parts of messages. Where those are few or poor, also a splice, and the seed on its own."""
-    goal = composer.goal(_SHORT + 2 * (len(seeds) > 1), sentences=sentences)
-    excerpts = composer.excerpts(seeds[0], goal)[:_CHOICES] if len(seeds) == 1 else []
-    best_score = excerpts[0].score if excerpts else -inf
+    goal = composer.goal(_SHORT + (len(seeds) > 1), sentences=sentences)
+    choices = composer.excerpts(seeds[0], goal) if len(seeds) == 1 else []
+    best_score = choices[0].score if choices else -inf
     if best_score >= _NEEDS_NO_RIVAL:
-        return excerpts
-    choices = [*excerpts, at_any_order(goal, lambda it: composer.around(seeds, it, opens=opens, rounds=2))]
+        return choices
+    if splice := at_any_order(goal, lambda it: composer.around(seeds, it, opens=opens, rounds=2)):
+        choices.append(splice)
     if len(seeds) == 1 and best_score < 0 and (walk := anchor(composer.chain, seeds[0], composer.rng)):
         choices.append(Sentence(forms_of(walk), 1, draft_of_walk(walk), _BARE_SEED_SCORE))
-    return list(filter(None, choices))
+    return _best_first(choices)
+
+
+def _best_first(sentences: list[Sentence]) -> list[Sentence]:
+    return sorted(sentences, key=lambda sentence: -sentence.score)
 
 
 def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
     first, *others = sentences
     tokeniser, forms, draft = composer.chain.tokeniser, list(first.forms), first.draft
     is_english = tokeniser is TEXT and composer.sample.is_english
-    for sentence, english_link in zip(others, composer.rng.sample(_ENGLISH_LINKS, len(others)), strict=True):
-        link, (opening, *rest) = [], sentence.forms
-        if tokeniser is TEXT and forms[-1][-1].isalnum():
-            link.append("。" if is_unspaced(forms[-1][-1]) else ".")
+    english_links = composer.rng.sample(_ENGLISH_LINKS, len(others))
+    for before, sentence, english_link in zip(sentences, others, english_links, strict=False):
+        link = _missing_stop(before.draft.keys, is_english) if tokeniser is TEXT else []
+        opening, *rest = sentence.forms
         if is_english:
             link += TEXT.forms(english_link)
             opening = _in_mid_sentence(opening)
@@ -63,10 +77,18 @@ def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
     return Sentence(forms, 1 if others else first.order, draft)
 
 
+def _missing_stop(keys: Phrase, is_english: bool) -> list[str]:
+    if shape_of(keys[-1]) in BREAKS:
+        return []
+    if any(map(is_unspaced, keys[-2:])):
+        return ["。"]
+    return ["?" if is_english and is_question(keys) else "."]
+
+
 def _in_mid_sentence(form: str) -> str:
-    """Any other English word may be a name."""
+    """A word that is not a common one may be a name."""
     key = TEXT.key(form)
-    return form.lower() if is_function_word(key) and key.partition("'")[0] != "i" and not form.isupper() else form
+    return form.lower() if key in ENGLISH_WORDS and key.partition("'")[0] != "i" and not form.isupper() else form
 
 
 def _fits(composer: Composer, text: Sentence) -> bool:

@@ -53,7 +53,11 @@ class Reranker:
         self._vocabulary, self._weights = vocabulary, weights
 
     def scores(self, drafts: Sequence[Draft]) -> Scores:
-        return np.array([score for some in batched(drafts, _BATCH) for score in self._scores(some).tolist()])
+        scores = np.zeros(len(drafts))
+        by_length = sorted(range(len(drafts)), key=lambda at: len(drafts[at].keys))  # So that little is padded.
+        for some in batched(by_length, _BATCH):
+            scores[some] = self._scores([drafts[at] for at in some])
+        return scores
 
     def _scores(self, drafts: Sequence[Draft]) -> Vectors:
         weights, ids = self._weights, self._vocabulary.encode(drafts)
