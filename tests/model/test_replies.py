@@ -250,7 +250,7 @@ def test_seeds_that_cannot_meet_get_a_sentence_each_and_no_long_message_whole(ch
     chatty.learn(messages)
     for answer in (chatty.say("kumquats trombones") for _ in range(10)):
         assert (answer.used, answer.order) == (["kumquats", "trombones"], 1)
-        assert re.search(r"[.?!] (Also|Anyway|By the way|Btw), ", answer.text)
+        assert re.search(r"[.?!] (Anyway|Btw), ", answer.text)
         assert not any(message.lower() in answer.text.lower() for message in messages)
         assert not Quoting(messages).is_broken_by(answer.text)
 
@@ -267,6 +267,12 @@ def test_the_first_of_two_sentences_gets_the_stop_that_it_lacks(model, messages,
     texts = said(model, "kumquats trombones")
     after_a_message = {text[len(it)] for text in texts for it in messages if text.startswith(it)}
     assert after_a_message == {stop}
+
+
+def test_a_start_and_three_seeds_that_cannot_meet_get_four_sentences(chatty):
+    chatty.learn(["quokkas juggle kumquats", "zeugma trombones wobble", "marmots yodel ballads"])
+    answer = chatty.say("kumquats trombones ballads", start="the goose")
+    assert answer.text.startswith("the goose") and answer.used == ["kumquats", "trombones", "ballads"]
 
 
 def test_only_english_sentences_get_an_english_link(model):

@@ -30,7 +30,8 @@ Sources = Callable[[], list[Draft]]
 _LENGTHS = 5, 18  # The fewest and the most words to aim for, unless a limit says otherwise.
 _CHARACTERS_A_WORD = 6
 _SOURCES, _SOURCES_FOR_SEVERAL = 24, 60  # Sentences with each seed, for one round.
-_EXCERPTS = 44
+_EXCERPTS = 40
+_WORK_TO_RANK = 10  # For each token.
 
 # What a fault takes off a splice's score.
 _STUMP_COST = 1.2  # The message lost a link or the like.
@@ -137,6 +138,7 @@ class Composer:
     def ranked(self, sentences: list[Sentence], goal: Goal) -> list[Sentence]:
         """With their scores, best first."""
         drafts = [sentence.draft for sentence in sentences]
+        self.chain.work += _WORK_TO_RANK * sum(len(draft.keys) for draft in drafts)
         costs = goal.cost(np.array([draft.length for draft in drafts]), 0) + list(map(self._penalty, drafts))
         scores = self._language.reranker.scores(drafts) - costs
         return [sentences[at]._replace(score=float(scores[at])) for at in (-scores).argsort()]

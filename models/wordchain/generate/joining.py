@@ -1,6 +1,7 @@
 """Several short sentences in a row, for seeds that no one sentence can hold."""
 
 from collections.abc import Sequence
+from itertools import cycle, pairwise
 from math import inf
 
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
@@ -12,10 +13,10 @@ from wordchain.generate.word_classes import BREAKS, ENGLISH_WORDS, is_question, 
 from wordchain.text.tokens import TEXT, Phrase
 
 _SHORT = 6  # Words in each sentence.
-_MOST_TRIED = 44  # Rows, for each sentence.
+_MOST_TRIED = 40  # Rows, for each sentence.
 _NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
 _BARE_SEED_SCORE = -0.5
-_ENGLISH_LINKS = ["Also,", "Anyway,", "By the way,", "Btw,"]
+_ENGLISH_LINKS = ["Anyway,", "Btw,"]  # They excuse a change of subject, which "Also" and "Meanwhile" do not.
 _RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 3.0  # One sentence is the funnier, and the less likely to jar.
 
 
@@ -61,20 +62,20 @@ def _best_first(sentences: list[Sentence]) -> list[Sentence]:
 
 
 def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
-    first, *others = sentences
+    first = sentences[0]
     tokeniser, forms, draft = composer.chain.tokeniser, list(first.forms), first.draft
     is_english = tokeniser is TEXT and composer.sample.is_english
-    english_links = composer.rng.sample(_ENGLISH_LINKS, len(others))
-    for before, sentence, english_link in zip(sentences, others, english_links, strict=False):
+    english_links = cycle(composer.rng.sample(_ENGLISH_LINKS, len(_ENGLISH_LINKS)))
+    for before, sentence in pairwise(sentences):
         link = _missing_stop(before.draft.keys, is_english) if tokeniser is TEXT else []
         opening, *rest = sentence.forms
         if is_english:
-            link += TEXT.forms(english_link)
+            link += TEXT.forms(next(english_links))
             opening = _in_mid_sentence(opening)
         opening = opening.removeprefix(" ")
         forms += [*link, opening if tokeniser is TEXT and is_unspaced(opening) else " " + opening, *rest]
         draft = joined(draft, tuple(map(tokeniser.key, link)), sentence.draft)
-    return Sentence(forms, 1 if others else first.order, draft)
+    return Sentence(forms, 1 if len(sentences) > 1 else first.order, draft)
 
 
 def _missing_stop(keys: Phrase, is_english: bool) -> list[str]:

@@ -21,7 +21,7 @@ Vectors = NDArray[np.float32]
 NOTHING = 0
 """The id of an empty slot. Those of the classes follow, and then those of the words."""
 
-_BATCH = 22  # Drafts. With more, NumPy would share each product among threads, which is slower on a busy machine.
+_BATCH = 20  # Drafts. With more, NumPy would share each product among threads, which is slower on a busy machine.
 
 _LEFT_OUT = 3
 SLOTS = 1 + 2 * _LEFT_OUT

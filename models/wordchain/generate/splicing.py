@@ -37,7 +37,7 @@ _MOST_DRAFTS = 300
 _ONE_SEAM = 18  # Words. A longer reply is likely to need several seams.
 _MOST_PIVOTS = 14  # In one round.
 _PARTNERS_FOR_A_PIVOT = 12
-_RERANKED, _RERANKED_FOR_EACH_SEED = 5, 8  # Finished splices, from one round.
+_RERANKED, _RERANKED_FOR_EACH_SEED = 4, 8  # Finished splices, from one round. BLAS is quickest on fours.
 _UNFINISHED = 6  # Splices that quote too much, kept to be spliced again.
 _NOISE = 0.3  # Added at random to a cut's promise, so that the same cuts are not always tried.
 
