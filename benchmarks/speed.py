@@ -11,7 +11,7 @@ from benchmarks.measure import Run, cli, data_folder, model_path, replies, run, 
 LARGEST = {"ours": float("inf"), "markovify": 1_000_000, "cobe": 200_000}
 _GROWN = 2000
 _SEEDS = ["no seed", "one seed", "two seeds"]
-_PROMPTS = {"ours": (300, 300, 300), "markovify": (400, 100, 20), "cobe": (10, 10, 20)}
+_PROMPTS = {"ours": (1000, 500, 500), "markovify": (1000, 100, 20), "cobe": (10, 10, 20)}
 
 
 def learning(corpus: Corpus, sizes: list[int]) -> None:
