@@ -13,14 +13,13 @@ from wordchain.chain import START, Chain
 from wordchain.generate.drafts import Draft, is_mention
 from wordchain.generate.goals import Goal
 from wordchain.generate.halves import Stretches
-from wordchain.generate.novelty import LONGEST_RUN, Novelty
+from wordchain.generate.novelty import LONGEST_RUN, Novelty, recites
 from wordchain.generate.options import Options
 from wordchain.generate.prompts import Prompt, is_unspaced, tokens_of
 from wordchain.generate.sampling import AuthorSample, random_sentences, sentences_starting, sentences_with
 from wordchain.generate.splicing import MOST_WORK, ROUNDS, Splicer, load_language
 from wordchain.generate.walk import balanced, forms_of, text_of, unmatched
 from wordchain.message import Author, author_named
-from wordchain.storage.keys import OPENING_WORDS
 from wordchain.text.cleaning import clean
 from wordchain.text.tokens import TEXT, Phrase, is_word
 
@@ -129,9 +128,8 @@ class Composer:
         sources = sentences_with(self.chain, seed, _SOURCES, self.rng)
         found = []
         for draft in Stretches(sources, lambda it: -self._penalty(it), goal, self._language.scorer).excerpts(_EXCERPTS):
-            forms = forms_of(draft.walk())
-            recites = draft.length == len(draft.messages[0].words) >= OPENING_WORDS
-            if not (recites or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
+            forms, is_recited = forms_of(draft.walk()), recites(draft.messages[0], tuple(filter(is_word, draft.keys)))
+            if not (is_recited or self._names_a_bystander(draft.keys) or (self._is_text and unmatched(forms))):
                 found.append(Sentence(forms, goal.order, draft))
         return self.ranked(found, goal)
 

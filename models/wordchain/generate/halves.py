@@ -15,7 +15,7 @@ from wordchain.generate.goals import Goal
 from wordchain.generate.scoring import Scorer, Scores
 from wordchain.text.tokens import EDGE, hash_of
 
-_TRIMS, _TRIMS_WITH_SEEDS = 8, 50  # The best starts within the drafts, and as many stops.
+_TRIMS, _TRIMS_WITH_SEEDS = 8, 200  # The best starts within the drafts, and as many stops.
 _SEED_TRIM_BONUS = 1.5  # A sentence with a seed has few rivals, so a worse trim of it is still worth trying.
 
 

@@ -29,16 +29,17 @@ def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal
     choices = [_choices(composer, group, len(groups), opens=number == 0) for number, group in enumerate(groups)]
     if not all(choices):
         return None
-    row, found = [some[0] for some in choices], []
+    row = [some[0] for some in choices]
+    best: Sentence | None = None
     for number, some in sorted(enumerate(choices), key=lambda it: it[1][0].score):
         others = [sentence for sentence in row if sentence not in some]
         places = [number] if composer.options.start else range(len(groups))
         rows = [[*others[:at], sentence, *others[at:]] for sentence in some for at in places]
         fitting = [(text, it) for it in rows if _fits(composer, text := _in_a_row(composer, it))][:_MOST_TRIED]
-        if ranked := composer.ranked([text for text, _ in fitting], goal):
-            row = next(it for text, it in fitting if text.draft is ranked[0].draft)
-            found += ranked
-    best = next(filter(composer.may_say, _best_first(found)), None)
+        ranked = composer.ranked([text for text, _ in fitting], goal)
+        better = [text for text in ranked if not best or text.score > best.score]
+        if found := next(filter(composer.may_say, better), None):
+            best, row = found, next(it for text, it in fitting if text.draft is found.draft)
     cost = _RUN_ON_COST if composer.sample.is_english else _UNLINKED_RUN_ON_COST
     return best and best._replace(score=best.score - cost)
 
@@ -54,11 +55,7 @@ def _choices(composer: Composer, seeds: list[Phrase], sentences: int, *, opens: 
         choices.append(splice)
     if len(seeds) == 1 and best_score < 0 and (walk := anchor(composer.chain, seeds[0], composer.rng)):
         choices.append(Sentence(forms_of(walk), 1, draft_of_walk(walk), _BARE_SEED_SCORE))
-    return _best_first(choices)
-
-
-def _best_first(sentences: list[Sentence]) -> list[Sentence]:
-    return sorted(sentences, key=lambda sentence: -sentence.score)
+    return sorted(choices, key=lambda sentence: -sentence.score)
 
 
 def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:

@@ -125,10 +125,15 @@ def _possible_messages(words: Phrase, spaced: _WordCount) -> Iterator[Phrase]:
 
 
 def _repeats(message: TokenisedMessage, words: Phrase) -> bool:
-    """Whether the words are the message, smileys aside, or contain it when it has over six words by any count."""
-    theirs, ours = _spelled(message.words), _spelled(words)
+    """Whether the words are the message, smileys aside, or recite it."""
+    return _spelled(message.words) == _spelled(words) or recites(message, words)
+
+
+def recites(message: TokenisedMessage, words: Phrase) -> bool:
+    """Whether the words contain the message, smileys aside, and it has over six words by any count."""
+    theirs = _spelled(message.words)
     is_long = max(len(theirs) + 1, message.message.text.count(" ") + 1) >= OPENING_WORDS
-    return bool(theirs) and (theirs == ours or (is_long and bool(positions(theirs, ours))))
+    return bool(theirs) and is_long and bool(positions(theirs, _spelled(words)))
 
 
 def _forbidden_runs(words: Phrase, spaced: _WordCount) -> Iterator[Phrase]:
