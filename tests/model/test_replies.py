@@ -269,6 +269,12 @@ def test_the_first_of_two_sentences_gets_the_stop_that_it_lacks(model, messages,
     assert after_a_message == {stop}
 
 
+def test_two_sentences_do_not_say_the_same_thing(chatty):
+    chatty.learn(["I think the trombones are too loud for my kumquats, so we should really go home now"])
+    for text in said(chatty, "kumquats trombones"):
+        assert text.count("are too loud") <= 1
+
+
 def test_a_start_and_three_seeds_that_cannot_meet_get_four_sentences(chatty):
     chatty.learn(["quokkas juggle kumquats", "zeugma trombones wobble", "marmots yodel ballads"])
     answer = chatty.say("kumquats trombones ballads", start="the goose")

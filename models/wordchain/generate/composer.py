@@ -134,11 +134,11 @@ class Composer:
         return self.ranked(found, goal)
 
     def ranked(self, sentences: list[Sentence], goal: Goal) -> list[Sentence]:
-        """With their scores, best first."""
+        """Best first, with how well each one reads added to its score."""
         drafts = [sentence.draft for sentence in sentences]
         self.chain.work += _WORK_TO_RANK * sum(len(draft.keys) for draft in drafts)
         costs = goal.cost(np.array([draft.length for draft in drafts]), 0) + list(map(self._penalty, drafts))
-        scores = self._language.reranker.scores(drafts) - costs
+        scores = self._language.reranker.scores(drafts) - costs + [sentence.score for sentence in sentences]
         return [sentences[at]._replace(score=float(scores[at])) for at in (-scores).argsort()]
 
     def may_say(self, sentence: Sentence) -> bool:

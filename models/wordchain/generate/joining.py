@@ -1,9 +1,10 @@
 """Several short sentences in a row, for seeds that no one sentence can hold."""
 
 from collections.abc import Sequence
-from itertools import cycle, pairwise
+from itertools import combinations, cycle, pairwise
 from math import inf
 
+from wordchain.chain import triples
 from wordchain.generate.composer import Composer, Sentence, at_any_order, word_count
 from wordchain.generate.drafts import joined
 from wordchain.generate.goals import Goal
@@ -18,6 +19,7 @@ _NEEDS_NO_RIVAL = 1.8  # The score of a part that a splice is unlikely to beat.
 _BARE_SEED_SCORE = -0.5
 _ENGLISH_LINKS = ["Anyway,", "Btw,"]  # They excuse a change of subject, which "Also" and "Meanwhile" do not.
 _RUN_ON_COST, _UNLINKED_RUN_ON_COST = 0.2, 3.0  # One sentence is the funnier, and the less likely to jar.
+_REPETITION_COST = 2.0  # Seeds of one message draw on the same words.
 
 
 def several_sentences(composer: Composer, groups: list[list[Phrase]], goal: Goal) -> Sentence | None:
@@ -72,7 +74,12 @@ def _in_a_row(composer: Composer, sentences: Sequence[Sentence]) -> Sentence:
         opening = opening.removeprefix(" ")
         forms += [*link, opening if tokeniser is TEXT and is_unspaced(opening) else " " + opening, *rest]
         draft = joined(draft, tuple(map(tokeniser.key, link)), sentence.draft)
-    return Sentence(forms, 1 if len(sentences) > 1 else first.order, draft)
+    return Sentence(forms, 1 if len(sentences) > 1 else first.order, draft, -_repetition_cost(sentences))
+
+
+def _repetition_cost(sentences: Sequence[Sentence]) -> float:
+    runs = [set(triples(sentence.draft.keys)) for sentence in sentences]
+    return _REPETITION_COST * sum(len(some & others) for some, others in combinations(runs, 2))
 
 
 def _missing_stop(keys: Phrase, is_english: bool) -> list[str]:
