@@ -120,6 +120,10 @@ class Runner:
     def service(self):
         return self.bot.get_cog("Markovcord").service
 
+    @property
+    def rechecker(self):
+        return self.bot.get_cog("Markovcord")._components.rechecker
+
     async def handle_events(self) -> None:
         """Wait for the listeners and commands that have started."""
         await until(lambda: not _is_running(_HANDLERS))
@@ -133,7 +137,7 @@ class Runner:
     async def finish_work(self) -> None:
         """Wait for the recheck too."""
         await self.finish_tasks()
-        await until(lambda: self.bot.get_cog("Markovcord")._components.rechecker.is_idle)
+        await until(lambda: self.rechecker.is_idle)
         await self.finish_tasks()
 
 

@@ -27,6 +27,7 @@ async def test_what_was_missed_is_fetched_but_not_what_came_before_the_bot(offli
         scene.send(RUMOUR, fake.add_thread(scene.channel, private=True))
         fake.delete(scene.channel, ids[1], ids[9])
         fake.edit(scene.channel, ids[0], "edited unseen")
+    await scene.finish_work()
     assert scene.stored() == ["edited unseen", *TEXTS[2:9], *TEXTS[10:262]]
 
 

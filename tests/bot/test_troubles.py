@@ -83,6 +83,7 @@ async def test_a_corrupt_store_is_left_as_it_is_until_it_is_forgotten(scene, oth
 
 async def test_an_export_says_which_store_it_had_to_leave_out(scene, other):
     await corrupt(scene)
+    await until(lambda: scene.rechecker.progress(other) is None)
     answer = await scene.admin("!chain export", other)
     assert "The word counts of 50 messages" in answer and f"<#{scene.channel}>" in answer
 
