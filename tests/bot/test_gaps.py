@@ -19,10 +19,6 @@ CHAT = TEXTS[:300]
 PAGES = "/messages?"
 
 
-def rechecker(scene) -> Rechecker:
-    return scene.bot.get_cog("Markovcord")._components.rechecker
-
-
 async def is_said(scene, **options) -> bool:
     """Whether a sentence has the secret. The small print may name it as unknown."""
     answer = await scene.ask(f"!markov {SECRET.lower()}", **options)
@@ -253,7 +249,7 @@ async def test_frequent_restarts_do_not_starve_the_oldest_messages(scene, fake):
     for _ in range(4):  # Each lasts for four pages, of the eight.
         async with scene.holding("before=", skip=4) as held:
             await scene.start(wait=False)
-            await until(lambda: held.is_set() or rechecker(scene).is_idle)
+            await until(lambda: held.is_set() or scene.rechecker.is_idle)
             await scene.stop()
     assert scene.stored() == TEXTS[:700]
 
@@ -264,12 +260,12 @@ async def test_it_goes_newest_first_and_status_shows_how_far(scene, fake):
     async with scene.holding("before=", skip=2) as held:
         await scene.start()
         await held.wait()
-        assert rechecker(scene).progress(scene.channel) == (200, 450)
+        assert scene.rechecker.progress(scene.channel) == (200, 450)
         assert re.search(r"200 of (about )?450|44%", await scene.ask("!chain status"))
     asked = [int(id) for line in scene.history_requests() for id in re.findall(r"before=(\d+)", line)]
     assert asked[:3] == [ids[-1] + 1, ids[-101] + 1, ids[-201] + 1]
     await scene.finish_work()
-    assert rechecker(scene).progress(scene.channel) is None
+    assert scene.rechecker.progress(scene.channel) is None
 
 
 @pytest.mark.parametrize("sizes", [[100, 99], [1, 0, 7], [0] * 30])
